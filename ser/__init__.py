@@ -1,0 +1,1 @@
+"""Speech emotion recognition with figures that hold for speakers the model never heard."""

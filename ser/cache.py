@@ -1,0 +1,66 @@
+"""Finished clips and folds, kept outside DVC so that no rerun repeats them."""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+
+from ser.files import atomic
+from ser.parallel import parallel_map
+
+Item = TypeVar("Item")
+Arrays = dict[str, np.ndarray]
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("SER_CACHE") or platformdirs.user_cache_dir("ser")).expanduser()
+
+
+class Cache:
+    """Results of one computation. `identity` holds all that decides them, bar the item itself."""
+
+    def __init__(self, kind: str, identity: Any) -> None:
+        digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+        self.folder = cache_root() / "results" / kind / digest[:32]
+
+    def get(self, key: str) -> Arrays | None:
+        try:
+            stored = (self.folder / key).read_bytes()
+        except FileNotFoundError:
+            return None
+        # A power cut can leave a renamed file without its contents.
+        checksum, payload = stored[:4], stored[4:]
+        return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        payload = safetensors.numpy.save({k: np.require(v, None, "C") for k, v in arrays.items()})
+        with atomic(self.folder / key) as scratch:
+            scratch.write_bytes(_crc(payload) + payload)
+
+    def map(
+        self,
+        function: Callable[[Item], Arrays],
+        keyed_items: Iterable[tuple[str, Item]],
+    ) -> Iterator[Arrays]:
+        """Yield each item's result in order, computing and keeping those that are missing."""
+
+        def lookup(keyed_item: tuple[str, Item]) -> Arrays:
+            key, item = keyed_item
+            arrays = self.get(key)
+            if arrays is None:
+                arrays = function(item)
+                self.put(key, arrays)
+            return arrays
+
+        return parallel_map(lookup, keyed_items)
+
+
+def _crc(payload: bytes) -> bytes:
+    return zlib.crc32(payload).to_bytes(4, "big")

@@ -1,0 +1,58 @@
+"""Which source files a module runs, so that a change to any of them is noticed."""
+
+import ast
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def source_files(*modules: str) -> set[Path]:
+    """The files of these modules and of all that they import from the same project."""
+    packages = {"ser", *(module.partition(".")[0] for module in modules)}
+    found: set[Path] = set()
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        path = _source_file(module) if module.partition(".")[0] in packages else None
+        if path and path not in found:
+            found.add(path)
+            package = module if path.stem == "__init__" else module.rpartition(".")[0]
+            waiting += [module.rpartition(".")[0], *_imports(path, package)]
+    return found
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    contents = (hashlib.sha256(path.read_bytes()).digest() for path in sorted(paths))
+    return hashlib.sha256(b"".join(contents)).hexdigest()
+
+
+def code_digest(*modules: str) -> str:
+    return digest_files(source_files(*modules))
+
+
+def _source_file(module: str) -> Path | None:
+    base = ROOT.joinpath(*module.split("."))
+    return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
+
+
+@cache
+def _imports(path: Path, package: str) -> list[str]:
+    names = []
+    for node in _executed(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = ".".join(filter(None, [package if node.level else None, node.module]))
+            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return names
+
+
+def _executed(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        only_for_types = isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"
+        if isinstance(child, ast.stmt | ast.excepthandler | ast.match_case) and not only_for_types:
+            yield child
+            yield from _executed(child)

@@ -1,0 +1,1 @@
+"""Corpus readers. Each is one file here that ends in the same list of clips."""

@@ -1,0 +1,1 @@
+"""Feature groups. Each is one file here that defines `Group`, a `FeatureGroup`."""

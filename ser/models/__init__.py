@@ -1,0 +1,1 @@
+"""Networks and classifiers. They import only torch, NumPy and scikit-learn."""

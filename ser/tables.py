@@ -1,0 +1,121 @@
+"""The Parquet tables that stages hand on, each with a record of how it was made."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ser.errors import SerError
+from ser.files import atomic
+
+FORMAT = 1
+ROW_GROUP_VALUES = 2**23
+
+Record = dict[str, Any]
+Rows = Iterable[tuple[str, np.ndarray]]
+
+
+def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    with atomic(path) as scratch:
+        pq.write_table(arrow.replace_schema_metadata(_metadata(record)), scratch)
+
+
+def read_table(path: Path) -> tuple[pd.DataFrame, Record]:
+    file, record = _open(path)
+    return file.read().to_pandas(), record
+
+
+def read_record(path: Path) -> Record:
+    return _open(path)[1]
+
+
+def write_vectors(path: Path, rows: Rows, columns: Sequence[str], record: Record) -> None:
+    """Write one vector a clip, with a named column for each value."""
+    fields = [("id", pa.string()), *((name, pa.float32()) for name in columns)]
+
+    def arrays(vectors: list[np.ndarray]) -> list[Any]:
+        return list(np.stack(vectors, axis=1, dtype=np.float32))
+
+    _write_rows(path, rows, pa.schema(fields, _metadata(record)), arrays)
+
+
+def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
+    file, _ = _open(path)
+    ids: list[str] = []
+    matrix = np.empty((file.metadata.num_rows, file.metadata.num_columns - 1), np.float32)
+    for group in range(file.num_row_groups):
+        table = file.read_row_group(group).combine_chunks().to_batches()[0]
+        values = table.remove_column(0).to_tensor().to_numpy()
+        matrix[len(ids) : len(ids) + len(values)] = values
+        ids += table["id"].to_pylist()
+    return ids, matrix
+
+
+def write_sequences(path: Path, rows: Rows, record: Record) -> None:
+    """Write a signal a clip or, if the record names `columns`, a (frames, columns) matrix."""
+    fields = [("id", pa.string()), ("values", pa.list_(pa.float32()))]
+
+    def arrays(sequences: list[np.ndarray]) -> list[Any]:
+        offsets = np.cumsum([0, *(sequence.size for sequence in sequences)], dtype=np.int32)
+        values = np.concatenate(sequences, axis=None, dtype=np.float32)
+        return [pa.ListArray.from_arrays(offsets, values)]
+
+    _write_rows(path, rows, pa.schema(fields, _metadata(record)), arrays)
+
+
+def stream_sequences(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each clip's id and values, holding one row group in memory."""
+    file, record = _open(path)
+    shape = (-1, len(record["columns"])) if "columns" in record else (-1,)
+    for group in range(file.num_row_groups):
+        table = file.read_row_group(group)
+        for clip, values in zip(table["id"].to_pylist(), table["values"], strict=True):
+            yield clip, values.values.to_numpy().reshape(shape).copy()
+
+
+def count_rows(path: Path) -> int:
+    return int(_open(path)[0].metadata.num_rows)
+
+
+def _write_rows(path: Path, rows: Rows, schema: pa.Schema, arrays: Any) -> None:
+    # Floats gain little from dictionaries or compression, and wide tables pay for them.
+    options = {"use_dictionary": False, "compression": "none", "write_statistics": False}
+    with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
+        for ids, values in _row_groups(rows):
+            writer.write_table(pa.Table.from_arrays([ids, *arrays(values)], schema=schema))
+
+
+def _row_groups(rows: Rows) -> Iterator[tuple[list[str], list[np.ndarray]]]:
+    ids, values, size = [], [], 0
+    for clip, value in rows:
+        ids.append(clip)
+        values.append(value)
+        size += value.size
+        if size >= ROW_GROUP_VALUES:
+            yield ids, values
+            ids, values, size = [], [], 0
+    if ids:
+        yield ids, values
+
+
+def _metadata(record: Record) -> dict[str, str]:
+    return {"ser": json.dumps({**record, "format": FORMAT}, sort_keys=True)}
+
+
+def _open(path: Path) -> tuple[pq.ParquetFile, Record]:
+    try:
+        file = pq.ParquetFile(path)
+        record = json.loads((file.schema_arrow.metadata or {})[b"ser"])
+    except (OSError, KeyError, ValueError) as error:
+        raise SerError(
+            f"{path} is missing or damaged. Restore it with `dvc checkout` or `dvc repro`."
+        ) from error
+    if record.pop("format") > FORMAT:
+        raise SerError(f"{path} was written by a newer ser. Upgrade ser to read it.")
+    return file, record

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+CORPORA = os.environ.get("SER_CORPORA")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("DVC_NO_ANALYTICS", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_corpus():
+    def find(name):
+        if not CORPORA or not Path(CORPORA, name).is_dir():
+            pytest.skip(f"needs the real {name} corpus in $SER_CORPORA/{name}")
+        return Path(CORPORA, name)
+
+    return find
