@@ -1,0 +1,88 @@
+"""A made-up `data/` folder, as the stages leave it for scoring and the report."""
+
+import numpy as np
+import pandas as pd
+
+from ser.tables import write_sequences, write_table
+
+RATE = 16_000
+LABELS = ("anger", "joy", "sadness")
+SYSTEMS = ("baseline", "fusion", "scbamm")
+AWKWARD_LABELS = ("<img src=x onerror=alert(1)>", "$x^2$ [red]", "生气", "=1+1", "a&b\"'")
+
+
+def make_clips(speakers=4, labels=LABELS, takes=4):
+    """The id, speaker, fold and label of every take of each label by each speaker."""
+    speakers = [f"s{n:02}" for n in range(speakers)] if isinstance(speakers, int) else speakers
+    rows = [
+        (f"{speaker}-{index}-{kind}-{take}", speaker, index % 10, label)
+        for index, speaker in enumerate(speakers)
+        for kind, label in enumerate(labels)
+        for take in range(takes)
+    ]
+    return pd.DataFrame(rows, columns=["id", "speaker", "fold", "label"])
+
+
+def make_predictions(clips, skill=1.5, seed=0, classes=None):
+    classes = np.array(classes or sorted(set(clips["label"])))
+    logits = np.random.default_rng(seed).normal(size=(len(clips), len(classes)))
+    odds = np.exp(logits + skill * (clips["label"].to_numpy()[:, None] == classes))
+    probabilities = odds / odds.sum(axis=1, keepdims=True)
+    columns = {f"p_{label}": p for label, p in zip(classes, probabilities.T, strict=True)}
+    return clips.assign(predicted=classes[odds.argmax(axis=1)], **columns)
+
+
+def write_predictions(data, system, table, transductive=False, notes=()):
+    record = {"transductive": transductive, "notes": list(notes)}
+    write_table(data / "predictions" / f"{system}.parquet", table, record)
+
+
+def write_scored(data, clips, systems=SYSTEMS, overlap=False, **corpus):
+    """All that `evaluate` reads, but for the curves."""
+    manifest = clips.drop(columns="fold").assign(
+        corpus="made", path=clips["id"] + ".wav", start=0.0, end=0.5, duration=0.5
+    )
+    manifest["session"] = clips["speaker"]
+    manifest["audio_hash"] = [f"{row * 2654435761 % 2**32:08x}" for row in range(len(clips))]
+    record = {"corpora": ["Made-up"], "synthetic": False, "speakers_known": True, "acted": True}
+    record |= {"skipped": [], "notes": [], "licences": []}
+    write_table(data / "manifest.parquet", manifest, record | corpus)
+    folds = {"scheme": "speaker", "count": clips["fold"].nunique(), "speakers_overlap": overlap}
+    write_table(data / "folds.parquet", clips[["id", "fold"]], folds)
+    for seed, system in enumerate(systems):
+        write_predictions(data, system, make_predictions(clips[clips["fold"] >= 0], seed=seed))
+
+
+def write_curves(data, stages=("pretrain", "finetune", "fusion", "scbamm")):
+    (data / "curves").mkdir(parents=True, exist_ok=True)
+    rows = [(fold, epoch, (1 + fold) / epoch) for fold in range(3) for epoch in range(1, 9)]
+    for stage in stages:
+        curve = pd.DataFrame(rows, columns=["fold", "epoch", "loss"])
+        curve.to_csv(data / "curves" / f"{stage}.csv", index=False)
+
+
+def write_audio(data, clips, seconds=0.5):
+    """A tone a clip: 500 Hz for the first class in sorted order, 1,000 Hz for the next, ..."""
+    time, random = np.arange(int(seconds * RATE)) / RATE, np.random.default_rng(0)
+    noise = random.normal(scale=0.003, size=len(time))
+    kinds = pd.factorize(clips["label"], sort=True)[0]
+    tones = [0.2 * np.sin(2 * np.pi * 500 * (1 + kind % 15) * time) + noise for kind in range(15)]
+    rows = ((clip, tones[kind % 15]) for clip, kind in zip(clips["id"], kinds, strict=True))
+    write_sequences(data / "audio.parquet", rows, {})
+
+
+def write_views(data, clips):
+    random, kinds = np.random.default_rng(0), pd.factorize(clips["label"], sort=True)[0]
+    points = random.normal(size=(len(clips), 4)) + np.outer(kinds, [1, 0, 4, 4])
+    view = pd.DataFrame(points, columns=["before_x", "before_y", "after_x", "after_y"])
+    view.insert(0, "id", clips["id"].to_numpy())
+    write_table(data / "views" / "fusion.parquet", view, {"caption": "A made-up view."})
+    weights = ((clip, random.dirichlet(np.ones(20))) for clip in clips["id"])
+    write_sequences(data / "views" / "attention.parquet", weights, {"audio": {}})
+
+
+def write_everything(data, clips, seconds=0.5, **corpus):
+    write_scored(data, clips, **corpus)
+    write_curves(data)
+    write_audio(data, clips, seconds)
+    write_views(data, clips)
