@@ -1,0 +1,21 @@
+"""IS10's statistics of 15 MFCC and their deltas: 630 values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ser.features.base import Extractor, FeatureGroup
+from ser.features.smile import Is10
+
+
+@dataclass(frozen=True)
+class Group(Is10):
+    def whole(self) -> FeatureGroup:
+        return Is10()
+
+    def columns(self) -> list[str]:
+        return [name for name in self.whole().columns() if name.startswith("mfcc_sma")]
+
+    def load(self) -> Extractor:
+        extract, kept = self.whole().load(), np.isin(self.whole().columns(), self.columns())
+        return lambda samples: extract(samples)[kept]

@@ -1,0 +1,106 @@
+"""openSMILE's functionals of a clip, through its C interface.
+
+The `Smile` class builds pandas tables for every clip, and refuses to run from a folder whose
+name is not ASCII. The library beneath it does neither.
+"""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ser.features.base import Extractor, FeatureGroup
+
+if TYPE_CHECKING:
+    from opensmile.core.lib import OpenSMILE
+
+SOURCE, SINK = "extsource", "extsink"
+FEWEST_SAMPLES = 1600
+FULL_SCALE = 32768
+
+
+class SmileGroup(FeatureGroup):
+    """One of openSMILE's standard sets, named as in `opensmile.FeatureSet`."""
+
+    feature_set: ClassVar[str]
+    licence = "openSMILE's licence allows research use only, also of models made with its features."
+
+    def columns(self) -> list[str]:
+        return list(_names(self.feature_set))
+
+    def record(self) -> dict[str, Any]:
+        return {"feature_set": self.feature_set, "opensmile": version("opensmile")}
+
+    def load(self) -> Extractor:
+        # The library's first start fills tables that all threads share.
+        _names(self.feature_set)
+        return partial(_functionals, self.feature_set)
+
+
+@dataclass(frozen=True)
+class Is10(SmileGroup):
+    """Stands here because two groups extract it."""
+
+    feature_set = "IS10"
+
+
+def _functionals(feature_set: str, samples: np.ndarray) -> np.ndarray:
+    rows: list[np.ndarray] = []
+    with _started(feature_set) as smile:
+        smile.external_sink_set_callback(SINK, lambda row: rows.append(row.copy()))
+        smile.external_audio_source_write_data(SOURCE, _pcm(samples))
+        smile.external_audio_source_set_eoi(SOURCE)
+        smile.run()
+    return np.nan_to_num(rows[0], posinf=0, neginf=0)
+
+
+def _pcm(samples: np.ndarray) -> bytes:
+    """16-bit samples. A clip beyond full scale is turned down, as clipping would add harmonics."""
+    padded = np.pad(samples, (0, max(0, FEWEST_SAMPLES - len(samples))))
+    scaled = padded / max(1, np.abs(padded).max()) * FULL_SCALE
+    return np.minimum(scaled, FULL_SCALE - 1).astype(np.int16).tobytes()
+
+
+@cache
+def _names(feature_set: str) -> tuple[str, ...]:
+    with _started(feature_set) as smile:
+        count = smile.external_sink_get_num_elements(SINK)
+        return tuple(smile.external_sink_get_element_name(SINK, i) for i in range(count))
+
+
+@contextmanager
+def _started(feature_set: str) -> Iterator["OpenSMILE"]:
+    """An instance for one clip: `OpenSMILE.initialize`, with paths in the system's encoding."""
+    from opensmile import FeatureSet
+    from opensmile.core import lib
+
+    root = Path(lib.root, "config")
+    config = os.fsencode(root / f"{FeatureSet[feature_set].value}.conf")
+    options = _options(root / "shared")
+    flat = lib.c_char_p_arr([os.fsencode(part) for pair in options.items() for part in pair])
+    smile = lib.OpenSMILE()
+    smile._smileobj, smile._callbacks = lib.smileapi.smile_new(), []
+    try:
+        quiet = (0, False, False, ctypes.c_void_p())
+        smile._check_smile_result(
+            lib.smileapi.smile_initialize(smile._smileobj, config, len(options), flat, *quiet)
+        )
+        yield smile
+    finally:
+        smile.free()
+
+
+def _options(shared: Path) -> dict[str, Path]:
+    return {
+        "source": shared / "standard_external_wave_input.conf.inc",
+        "sink": shared / "standard_external_data_output_single.conf.inc",
+        "bufferModeRbConf": shared / "BufferModeRb.conf.inc",
+        "frameModeFunctionalsConf": shared / "FrameModeFunctionals.conf.inc",
+    }
