@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ import platformdirs
 import safetensors.numpy
 
 from ser.files import atomic
-from ser.parallel import parallel_map
+from ser.parallel import Done, Pool, parallel_map, threads
 
 Item = TypeVar("Item")
 Arrays = dict[str, np.ndarray]
@@ -48,18 +49,27 @@ class Cache:
         self,
         function: Callable[[Item], Arrays],
         keyed_items: Iterable[tuple[str, Item]],
+        pool: Pool = threads,
     ) -> Iterator[Arrays]:
-        """Yield each item's result in order, computing and keeping those that are missing."""
+        """Yield each item's result in order, computing and keeping those that are missing.
 
-        def lookup(keyed_item: tuple[str, Item]) -> Arrays:
-            key, item = keyed_item
-            arrays = self.get(key)
-            if arrays is None:
-                arrays = function(item)
+        Only this process touches the cache, so workers need not share it.
+        """
+        to_keep: deque[str | None] = deque()
+
+        def items() -> Iterator[Item | Done]:
+            for key, item in keyed_items:
+                found = self.get(key)
+                to_keep.append(key if found is None else None)
+                yield item if found is None else Done(found)
+
+        for arrays in parallel_map(function, items(), pool):
+            if key := to_keep.popleft():
                 self.put(key, arrays)
-            return arrays
+            yield arrays
 
-        return parallel_map(lookup, keyed_items)
+    def forget(self, key: str) -> None:
+        (self.folder / key).unlink(missing_ok=True)
 
 
 def _crc(payload: bytes) -> bytes:

@@ -1,45 +1,133 @@
-"""The one map function behind all parallel work."""
+"""The one map function behind all parallel work: on threads, processes or a Ray cluster."""
 
+import multiprocessing
 import os
+import signal
+import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
 
-import joblib
 from rich.console import Console
-from rich.progress import track
+from threadpoolctl import threadpool_limits
 
 from ser.errors import SerError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Submit = Callable[[Any], Future[Any]]
+Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[tuple[Submit, int]]]
+
+READ_AHEAD = 8
+
+
+@dataclass(frozen=True)
+class Done:
+    """An item whose result is already known."""
+
+    result: Any
 
 
 def worker_count() -> int:
-    setting = os.environ.get("SER_WORKERS") or str(joblib.cpu_count())
+    setting = os.environ.get("SER_WORKERS")
+    if not setting:
+        import joblib  # It counts the cores that a container may really use.
+
+        return int(joblib.cpu_count())
     if not setting.isdecimal() or int(setting) < 1:
         raise SerError(f"SER_WORKERS is {setting!r}. Set it to a whole number above 0.")
     return int(setting)
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], *, processes: bool = False
-) -> Iterator[Result]:
-    """Yield `function(item)` in order, reading only a little ahead in `items`.
+@contextmanager
+def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
+    """The pool for work that releases the GIL."""
+    workers = worker_count()
+    executor = ThreadPoolExecutor(workers)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield partial(executor.submit, function), workers
+    finally:
+        executor.shutdown(cancel_futures=True)
 
-    Threads suit work that releases the GIL. Work that seeds a global generator needs `processes`.
-    """
-    backend = "loky" if processes else "threading"
-    run = joblib.Parallel(worker_count(), backend=backend, return_as="generator", batch_size=1)
-    yield from run(joblib.delayed(function)(item) for item in items)
+
+@contextmanager
+def processes(
+    function: Callable[[Any], Any], workers: int, start_method: str | None = None
+) -> Iterator[tuple[Submit, int]]:
+    """The pool for work that seeds a global generator. Each worker receives `function` once."""
+    context = multiprocessing.get_context(start_method)
+    others = set(multiprocessing.active_children())
+    executor = ProcessPoolExecutor(workers, context, _start_worker, (function,))
+    try:
+        yield partial(executor.submit, _run_in_worker), workers
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        raise
+    finally:
+        executor.shutdown()
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item | Done], pool: Pool = threads
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, reading only a little ahead in `items`."""
+    with pool(function) as (submit, workers):
+        waiting: deque[Any] = deque()
+
+        def oldest() -> Any:
+            entry = waiting.popleft()
+            return entry.result if isinstance(entry, Done) else entry.result()
+
+        for item in items:
+            waiting.append(item if isinstance(item, Done) else submit(item))
+            if len(waiting) > READ_AHEAD * workers:
+                yield oldest()
+        while waiting:
+            yield oldest()
+
+
+def use_one_core() -> None:
+    """Keep a worker's torch off the cores of the other workers."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Show a bar on a terminal, and a line for each quarter in a log."""
     console = Console(stderr=True, markup=False, highlight=False)
     if console.is_terminal:
+        from rich.progress import track
+
         yield from track(items, description, total=total, console=console)
         return
     for done, item in enumerate(items, start=1):
-        yield item
         if done * 4 // total > (done - 1) * 4 // total:
             console.print(f"{description}: {done}/{total}")
+        yield item
+
+
+_worker_function: Callable[[Any], Any]
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _worker_function
+    _worker_function = function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C and stops us.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(item: Any) -> Any:
+    return _worker_function(item)
