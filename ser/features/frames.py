@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ser.features.base import Extractor, FeatureGroup
+from ser.files import file_digest
 
 RATE, WINDOW, HOP, FFT = 16_000, 400, 160, 512
 FREQUENCIES = np.fft.rfftfreq(FFT, 1 / RATE).astype(np.float32)
@@ -67,8 +69,7 @@ def magnitudes(spans: np.ndarray) -> np.ndarray:
 def mfcc(power: np.ndarray, count: int) -> np.ndarray:
     from scipy.fft import dct
 
-    mel, _ = _filter_banks()
-    return dct(_decibels(power @ mel), norm="ortho")[:, :count]
+    return dct(_decibels(power @ _filter_banks()["mel"]), norm="ortho")[:, :count]
 
 
 def _frame_values(spans: np.ndarray) -> np.ndarray:
@@ -106,8 +107,7 @@ def _spectral_shape(magnitude: np.ndarray, power: np.ndarray) -> list[np.ndarray
 
 
 def _chroma(power: np.ndarray) -> list[np.ndarray]:
-    _, bank = _filter_banks()
-    chroma = _shares(power @ bank)
+    chroma = _shares(power @ _filter_banks()["chroma"])
     return [chroma, chroma.std(axis=1)]
 
 
@@ -116,7 +116,9 @@ def _harmonic_ratio_and_pitch(spans: np.ndarray) -> list[np.ndarray]:
     before, here, after = (
         similarity[:, SHORTEST_PERIOD + shift : LONGEST_PERIOD + 1 + shift] for shift in (-1, 0, 1)
     )
-    peaks = here * ((here > before) & (here >= after))
+    # Rumble resembles itself at every short lag, whereas a voice turns negative within a period.
+    turned = np.logical_or.accumulate(similarity < 0, axis=1)[:, SHORTEST_PERIOD:-1]
+    peaks = here * (turned & (here > before) & (here >= after))
     ratio = peaks.max(axis=1).clip(0, 1)
     # Every multiple of the period peaks too, so the first peak near the highest is the period.
     first = (peaks >= OCTAVE_MARGIN * ratio[:, None]).argmax(axis=1)
@@ -140,11 +142,21 @@ def _self_similarity(spans: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _filter_banks() -> tuple[np.ndarray, np.ndarray]:
-    from librosa import filters
+def _filter_banks() -> dict[str, np.ndarray]:
+    """Kept on disk, as importing librosa's filters takes longer than a whole corpus does."""
+    from ser.cache import Cache
 
-    mel = filters.mel(sr=RATE, n_fft=FFT, n_mels=MELS)
-    return mel.T.copy(), filters.chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy()
+    store = Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))])
+    banks = store.get("banks")
+    if banks is None:
+        from librosa import filters
+
+        banks = {
+            "mel": filters.mel(sr=RATE, n_fft=FFT, n_mels=MELS).T.copy(),
+            "chroma": filters.chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy(),
+        }
+        store.put("banks", banks)
+    return banks
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

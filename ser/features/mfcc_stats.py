@@ -10,7 +10,7 @@ from ser.features import frames
 from ser.features.base import Extractor, FeatureGroup
 
 CEPSTRA = 20
-STATISTICS = {"mean": np.mean, "variance": np.var, "maximum": np.max}
+STATISTICS: dict[str, Any] = {"mean": np.mean, "variance": np.var, "maximum": np.max}
 
 
 @dataclass(frozen=True)
