@@ -1,0 +1,132 @@
+"""Is the difference between two experiments more than noise?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from rich.console import Console
+
+from ser.errors import SerError, suggestion
+from ser.evaluation import MARKS
+from ser.paired import FEWEST_UNITS, PairedTest, paired_test
+from ser.revisions import Revision
+
+
+@dataclass(frozen=True)
+class Comparison:
+    system: str
+    rev_a: str
+    rev_b: str
+    test: PairedTest
+    notes: list[str]
+
+    @property
+    def verdict(self) -> str:
+        if self.test.identical:
+            return "No difference: the predictions are the same."
+        if self.test.units < FEWEST_UNITS:
+            return f"Too few {self.test.unit} to tell: the test needs {FEWEST_UNITS}."
+        if not self.test.significant:
+            return "Not more than noise."
+        better = self.rev_b if self.test.difference > 0 else self.rev_a
+        return f"More than noise: {better} is better."
+
+
+def compare(
+    rev_a: str, rev_b: str, system: str | None = None, repo: str | Path = "."
+) -> list[Comparison]:
+    """Test `system`, or each one that both revisions have.
+
+    A revision is a DVC experiment's name, a git revision or `workspace`.
+    """
+    a, b = Revision(rev_a, Path(repo)), Revision(rev_b, Path(repo))
+    return [_compare_system(a, b, name) for name in _shared_systems(a, b, system)]
+
+
+def print_comparisons(comparisons: list[Comparison]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    for comparison in comparisons:
+        console.print(f"{comparison.system}: {comparison.verdict}", style="bold")
+        console.print(_figures(comparison))
+        for note in comparison.notes:
+            console.print(f"  {note}", style="yellow")
+
+
+def _figures(comparison: Comparison) -> str:
+    test = comparison.test
+    bounds = " to ".join(f"{100 * bound:+.1f}" for bound in test.interval or ())
+    interval = f" (95% interval {bounds})" if bounds else ""
+    speakers = f" of {test.units:,} speakers" if test.unit == "speakers" else ""
+    return (
+        f"  UAR {test.uar_a:.1%} in {comparison.rev_a}, {test.uar_b:.1%} in {comparison.rev_b}: "
+        f"{100 * test.difference:+.1f} points{interval}\n"
+        f"  p = {test.p_value:.2g} ({'exact' if test.exact else 'sampled'}), "
+        f"on {test.clips:,} clips{speakers}"
+    )
+
+
+def _shared_systems(a: Revision, b: Revision, system: str | None) -> list[str]:
+    for revision in (a, b):
+        if system is not None and system not in revision.systems:
+            advice = suggestion(system, revision.systems)
+            raise SerError(f"{revision.name} has no predictions of {system}. {advice}")
+    shared = [name for name in a.systems if name in b.systems and system in (None, name)]
+    if not shared:
+        raise SerError(
+            f"{a.name} ran {', '.join(a.systems)} and {b.name} ran {', '.join(b.systems)}. "
+            "Compare experiments that share a system."
+        )
+    return shared
+
+
+def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
+    (clips_a, marks_a), (clips_b, marks_b) = _held_out(a, system), _held_out(b, system)
+    shared = clips_a.merge(clips_b, on="id", suffixes=("_a", "_b"))
+    pairs = shared[shared["label_a"] == shared["label_b"]]
+    if pairs.empty:
+        raise SerError(
+            f"{a.name} and {b.name} share no held-out clip with the same label, so nothing pairs. "
+            "Compare experiments on the same corpus and classes."
+        )
+    speakers = pairs["speaker_a"].where(pairs["speaker_a"] != "", pairs["speaker_b"])
+    test = paired_test(pairs["label_a"], pairs["predicted_a"], pairs["predicted_b"], speakers)
+    notes = [
+        f"{name}: {mark}"
+        for name, marks in {a.name: marks_a, b.name: marks_b}.items()
+        for mark in marks
+    ]
+    counts = {
+        f"Clips held out only in {a.name}, left out": len(clips_a) - len(shared),
+        f"Clips held out only in {b.name}, left out": len(clips_b) - len(shared),
+        "Clips whose labels differ, left out": len(shared) - len(pairs),
+    }
+    notes += [f"{text}: {count:,}" for text, count in counts.items() if count]
+    return Comparison(system, a.name, b.name, test, [*notes, *_caveats(pairs, test)])
+
+
+def _held_out(revision: Revision, system: str) -> tuple[pd.DataFrame, list[str]]:
+    """A system's predictions with each clip's audio hash, and the marks that they carry."""
+    predictions, record = revision.read(f"predictions/{system}")
+    manifest, corpus = revision.read("manifest")
+    flags = {**corpus, **revision.read("folds")[1], **record}
+    clips = predictions[["id", "speaker", "fold", "label", "predicted"]]
+    marks = [mark for flag, mark in MARKS.items() if flags.get(flag)]
+    return clips.merge(manifest[["id", "audio_hash"]], how="left"), marks
+
+
+def _caveats(pairs: pd.DataFrame, test: PairedTest) -> Iterator[str]:
+    if _regrouped(pairs, "fold"):
+        yield "The folds differ, so the systems also trained on different clips."
+    if _regrouped(pairs, "speaker"):
+        yield "The speakers differ. The test takes the first revision's, where known."
+    if (pairs["audio_hash_a"] != pairs["audio_hash_b"]).any():
+        yield "Some clips with the same id hold different audio."
+    if test.unit == "clips":
+        yield "With under two known speakers the test is by clip, and says nothing of new voices."
+
+
+def _regrouped(pairs: pd.DataFrame, column: str) -> bool:
+    """Whether the column groups the clips differently, rather than just renaming the groups."""
+    both = pairs[[f"{column}_a", f"{column}_b"]]
+    return len(both.drop_duplicates()) > both.nunique().min()

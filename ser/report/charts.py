@@ -1,0 +1,107 @@
+"""The report's box plots, curves and scatter plots."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ser.evaluation import System
+from ser.report.canvas import Axis, Chart
+from ser.tables import read_table
+
+MOST_FOLD_DOTS = 50
+MOST_EPOCHS = 300
+MOST_POINTS = 2000
+COLOURS = 10
+
+DOT = "m-2.4 0a2.4 2.4 0 1 0 4.8 0a2.4 2.4 0 1 0-4.8 0"
+SQUARE = "m-2.2-2.2h4.4v4.4h-4.4z"
+TRIANGLE = "m0-3l3 5.4h-6z"
+MARKERS = [(f"dots c{n}", shape) for shape in (DOT, SQUARE, TRIANGLE) for n in range(COLOURS)]
+
+
+@dataclass(frozen=True)
+class FusionView:
+    charts: list[Chart]
+    caption: str
+    shown: int
+    clips: int
+
+
+def fold_boxes(systems: list[System], score: str) -> Chart:
+    folds = [100 * getattr(system.by_fold, score) for system in systems]
+    names = Axis("", -0.5, len(systems) - 0.5, {n: system.name for n, system in enumerate(systems)})
+    percent = Axis.around("%", np.concatenate(folds), least_step=1)
+    chart = Chart(f"{score.upper()} of each fold", names, percent)
+    for place, values in enumerate(folds):
+        _draw_box(chart, place, values)
+    return chart
+
+
+def _draw_box(chart: Chart, place: int, values: np.ndarray) -> None:
+    least, lower, median, upper, most = np.percentile(values, [0, 25, 50, 75, 100])
+    left, right, colour = place - 0.25, place + 0.25, f"c{place % COLOURS}"
+    chart.line(f"thin {colour}", [place, place], [least, lower])
+    chart.line(f"thin {colour}", [place, place], [upper, most])
+    chart.line(
+        f"box {colour}", [left, right, right, left, left], [lower, lower, upper, upper, lower]
+    )
+    chart.line(f"line {colour}", [left, right], [median, median])
+    if len(values) <= MOST_FOLD_DOTS:
+        spread = np.linspace(left, right, len(values) + 2)[1:-1]
+        chart.scatter(f"dots {colour}", DOT, spread, values)
+
+
+def reliability(system: System) -> Chart:
+    bins = system.reliability
+    x, y = Axis.around("mean confidence, %", [0, 100]), Axis.around("accuracy, %", [0, 100])
+    chart = Chart(f"{system.name}: ECE {bins.error:.3f}", x, y)
+    chart.line("guide", [0, 100], [0, 100])
+    chart.line("line c0", 100 * bins.confidence, 100 * bins.accuracy)
+    chart.scatter("dots c0", DOT, 100 * bins.confidence, 100 * bins.accuracy)
+    return chart
+
+
+def curve(stage: str, losses: pd.DataFrame) -> Chart:
+    spread = losses.groupby("epoch")["loss"].agg(["min", "mean", "max"])
+    spread = spread.iloc[_evenly(len(spread), MOST_EPOCHS)]
+    epochs, (least, mean, most) = spread.index.to_numpy(), spread.to_numpy().T
+    x, y = Axis.around("epoch", epochs, least_step=1), Axis.around("loss", [0, *least, *most])
+    chart = Chart(stage, x, y)
+    chart.line("band c0", [*epochs, *epochs[::-1]], [*least, *most[::-1]])
+    chart.line("line c0", epochs, mean)
+    chart.scatter("dots c0", DOT, epochs[-1:], mean[-1:])
+    return chart
+
+
+def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> FusionView | None:
+    path = data / "views" / "fusion.parquet"
+    if not path.exists():
+        return None
+    view, record = read_table(path)
+    points = manifest.loc[manifest["label"].isin(classes), ["id", "label"]].merge(view.dropna())
+    if points.empty:
+        return None
+    if len(points) > MOST_POINTS:
+        points = points.sample(MOST_POINTS, random_state=0)
+    charts = [_scatter(points, moment, classes) for moment in ("before", "after")]
+    return FusionView(charts, record["caption"], len(points), len(manifest))
+
+
+def _scatter(points: pd.DataFrame, moment: str, classes: list[str]) -> Chart:
+    x, y = points[f"{moment}_x"], points[f"{moment}_y"]
+    chart = Chart(f"{moment.capitalize()} fusion", _unitless(x), _unitless(y))
+    for label, (style, shape) in zip(classes, MARKERS, strict=False):
+        chosen = points["label"] == label
+        chart.scatter(style, shape, x[chosen], y[chosen])
+    return chart
+
+
+def _unitless(values: pd.Series) -> Axis:
+    margin = 0.04 * (values.max() - values.min()) or 1
+    return Axis("", values.min() - margin, values.max() + margin, {})
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

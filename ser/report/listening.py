@@ -1,0 +1,138 @@
+"""The parts of the report that need the audio, of which they read a bounded sample."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from ser.conditioning import condition
+from ser.evaluation import System
+from ser.report import media
+from ser.report.canvas import Axis, Chart
+from ser.report.spectrogram import RATE, frequency_axis, spectrogram
+from ser.settings import AudioSettings
+from ser.tables import read_record
+
+MOST_AVERAGED = 900
+MOST_ATTENDED = 8
+MOST_MISTAKES = 4
+MOST_SECONDS = 10
+MEAN_COLUMNS = 48
+WINDOWS_IN_A_COLUMN = 2
+CLIP_COLUMNS = 300
+SHOWN_DECIBELS = 70
+
+
+@dataclass(frozen=True)
+class Differences:
+    charts: list[Chart]
+    limit: int  # decibels at either end of the colour scale
+    shown: int
+    clips: int
+
+
+def class_differences(data: Path, manifest: pd.DataFrame, classes: list[str]) -> Differences:
+    """Each class's mean spectrogram, less the mean of all the classes."""
+    # Clips are in order of their hash, so the first are a fair sample and lie close on disk.
+    sample = manifest[manifest["label"].isin(classes)]
+    if len(sample) > MOST_AVERAGED:
+        sample = sample.groupby("label").head(MOST_AVERAGED // len(classes))
+    with threadpool_limits(1):  # on matrices this small, more threads only wait for each other
+        means = class_means(data, sample, classes)
+    differences = means - means.mean(axis=0)
+    limit = max(1, round(np.percentile(np.abs(differences), 99)))
+    x, y = Axis.around("% of the clip", [0, 100]), frequency_axis()
+    charts = [
+        Chart(label, x, y, media.picture(difference, -limit, limit, media.BLUE_TO_RED))
+        for label, difference in zip(classes, differences, strict=True)
+    ]
+    return Differences(charts, limit, len(sample), len(manifest))
+
+
+def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarray:
+    """Decibels as (classes, bands, columns), with all clips at one length and level."""
+    labels = dict(zip(clips["id"], clips["label"], strict=True))
+    pictures: dict[str, list[np.ndarray]] = {label: [] for label in classes}
+    for clip, signal in _pick(data / "audio.parquet", labels):
+        speech = condition(signal, AudioSettings(trim=True, normalize=True))
+        fine = spectrogram(speech, MEAN_COLUMNS * WINDOWS_IN_A_COLUMN)
+        pictures[labels[clip]].append(fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2))
+    return np.stack([np.mean(pictures[label], axis=0) for label in classes])
+
+
+def attention(data: Path, systems: list[System], classes: list[str]) -> list[Chart]:
+    """SCBAMM's attention over the first held-out clip of each class."""
+    path = data / "views" / "attention.parquet"
+    table = next((system.table for system in systems if system.name == "scbamm"), None)
+    if table is None or not path.exists():
+        return []
+    settings = AudioSettings(**read_record(path)["audio"])
+    attended = table["id"].isin(pq.read_table(path, columns=["id"])["id"].to_pylist())
+    chosen = table[attended & table["label"].isin(classes)].drop_duplicates("label")
+    chosen = chosen.sort_values("label").head(MOST_ATTENDED)
+    weights = dict(_pick(path, chosen["id"]))
+    signals = dict(_pick(data / "audio.parquet", chosen["id"]))
+    return [
+        _attention_chart(
+            f"{clip.id}: {clip.label}, predicted {clip.predicted}",
+            condition(signals[clip.id], settings),
+            weights[clip.id],
+        )
+        for clip in chosen.itertuples()
+    ]
+
+
+def _attention_chart(title: str, signal: np.ndarray, weights: np.ndarray) -> Chart:
+    seconds, decibels = len(signal) / RATE, spectrogram(signal, CLIP_COLUMNS)
+    ticks = Axis.around("", [0, seconds]).ticks
+    x = Axis("seconds", 0, seconds, {tick: text for tick, text in ticks.items() if tick <= seconds})
+    y, loudest = frequency_axis(), decibels.max()
+    picture = media.picture(decibels, loudest - SHOWN_DECIBELS, loudest, media.WHITE_TO_BLACK)
+    runs = np.array_split(np.arange(len(weights)), min(len(weights), CLIP_COLUMNS))
+    times = np.array([run.mean() + 0.5 for run in runs]) * seconds / len(weights)
+    heights = np.array([weights[run].max() for run in runs]) / weights.max()
+    chart = Chart(title, x, y, picture)
+    chart.line(
+        "attention",
+        np.r_[0, times, seconds],
+        y.low + 0.95 * (y.high - y.low) * np.pad(heights, 1, mode="edge"),
+    )
+    return chart
+
+
+def mistakes(data: Path, manifest: pd.DataFrame, systems: list[System]) -> dict[str, list[dict]]:
+    """Each system's most confident mistakes, with their sound."""
+    worst = {system.name: _most_confident_mistakes(system, manifest) for system in systems}
+    wanted = [clip["id"] for clips in worst.values() for clip in clips]
+    sounds = {
+        clip: {
+            "sound": media.sound(signal[: MOST_SECONDS * RATE], RATE),
+            "cut_at": MOST_SECONDS if len(signal) > MOST_SECONDS * RATE else None,
+        }
+        for clip, signal in _pick(data / "audio.parquet", wanted)
+    }
+    return {name: [clip | sounds[clip["id"]] for clip in clips] for name, clips in worst.items()}
+
+
+def _most_confident_mistakes(system: System, manifest: pd.DataFrame) -> list[dict]:
+    clips = system.table[["id", "speaker", "label", "predicted"]]
+    wrong = clips.assign(confidence=system.confidence)[~system.correct]
+    worst = wrong.nlargest(MOST_MISTAKES, "confidence").merge(manifest[["id", "path"]])
+    # Only the file's name, as its folders may say more about the user than they wish to share.
+    return [clip | {"file": PurePosixPath(clip["path"]).name} for clip in worst.to_dict("records")]
+
+
+def _pick(path: Path, ids: Iterable[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield these clips' sequences, reading only the row groups that hold them."""
+    read_record(path)  # for its clear errors
+    wanted = set(ids)
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            clips = file.read_row_group(group, ["id"])["id"].to_pylist()
+            if rows := [row for row, clip in enumerate(clips) if clip in wanted]:
+                values = file.read_row_group(group, ["values"])["values"]
+                yield from ((clips[row], values[row].values.to_numpy().copy()) for row in rows)

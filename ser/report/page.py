@@ -1,0 +1,106 @@
+"""Gather the report's parts and fill in its template."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from ser.evaluation import MARKS, System, read_curves, read_systems
+from ser.report import charts, listening, scores
+from ser.tables import Record, read_record, read_table
+
+MOST_LINES = 50
+SCHEMES = {
+    "speaker": "split by speaker",
+    "stratified": "stratified by class",
+    "file": "read from a file",
+    "corpus": "split by corpus",
+}
+WARNINGS = {
+    "synthetic": "The audio is generated. These scores say nothing about real speech.",
+    "speakers_overlap": "A voice may be in both training and test, so expect less on new voices.",
+    "transductive": "The test clips, though not their labels, shaped the result.",
+}
+
+
+def render(data: Path, names: Sequence[str]) -> str:
+    systems = read_systems(data, names)
+    manifest, corpus = read_table(data / "manifest.parquet")
+    folds = read_record(data / "folds.parquet")
+    summaries = {system.name: system.summary() for system in systems}
+    lead = _lead(systems)
+    classes = scores.largest_classes(manifest["label"])
+    return _template().render(
+        corpus=corpus,
+        protocol=_protocol(manifest, corpus, folds),
+        warnings=_warnings(systems),
+        notes=_notes(corpus, folds, systems),
+        systems=systems,
+        summaries=summaries,
+        lead=lead,
+        classes=classes,
+        class_count=manifest["label"].nunique(),
+        confusions={system.name: scores.confusion(system, classes) for system in systems},
+        class_scores={system.name: system.classes() for system in systems},
+        speakers=scores.speakers(systems, lead, classes),
+        fold_charts=[charts.fold_boxes(systems, score) for score in ("uar", "war")],
+        reliability_charts=[charts.reliability(system) for system in systems],
+        curve_charts=[charts.curve(*item) for item in read_curves(data, names).items()],
+        fusion=charts.fusion_view(data, manifest, classes) if "fusion" in names else None,
+        spectra=listening.class_differences(data, manifest, classes),
+        attention=listening.attention(data, systems, classes),
+        mistakes=listening.mistakes(data, manifest, systems),
+        markers=charts.MARKERS,
+        most_lines=MOST_LINES,
+    )
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda share, places=1: f"{100 * share:.{places}f}"
+    environment.filters["counted"] = _counted
+    return environment.get_template("report.html")
+
+
+def _lead(systems: list[System]) -> System:
+    """The system shown where there is room for only one."""
+    return max(systems, key=lambda system: (system.name == "best", float(system.pooled.uar)))
+
+
+def _protocol(manifest: pd.DataFrame, corpus: Record, folds: Record) -> str:
+    speakers = len(set(manifest["speaker"]) - {""})
+    facts = [
+        " + ".join(corpus["corpora"]),
+        _counted(len(manifest), "clip"),
+        _counted(manifest["label"].nunique(), "class", "classes"),
+        _counted(speakers, "speaker") if speakers else "speakers unknown",
+        f"{_counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}",
+    ]
+    if corpus["skipped"]:
+        facts.append(f"{_counted(len(corpus['skipped']), 'file')} skipped")
+    return " · ".join(facts)
+
+
+def _warnings(systems: list[System]) -> list[tuple[str, list[str], str]]:
+    marked = {flag: [system.name for system in systems if system.flags[flag]] for flag in MARKS}
+    return [(MARKS[flag], names, WARNINGS[flag]) for flag, names in marked.items() if names]
+
+
+def _notes(corpus: Record, folds: Record, systems: list[System]) -> list[str]:
+    notes = [*corpus["notes"], *folds.get("notes", [])]
+    for system in systems:
+        notes += [f"{system.name}: {note}" for note in system.record.get("notes", [])]
+    if corpus["acted"]:
+        notes.append("The emotions are acted. Expect lower scores on spontaneous speech.")
+    return notes
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
