@@ -1,0 +1,188 @@
+"""The one decoder: any recording or array becomes 16 kHz mono float32."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from ser.containers import frames
+from ser.errors import SerError
+
+RATE = 16_000
+MIN_SECONDS = 0.1
+MAX_CLIP_SECONDS = 300
+MIN_RATE, MAX_RATE = 4_000, 768_000
+MAX_CHANNELS = 64
+MAX_SAMPLE = 2.0**32
+# Files and arrays are mixed and resampled in the same blocks, so they give the same samples.
+BLOCK = 2**17
+OPPOSED_CORRELATION = -0.5
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffixes in (
+        "wav wave w64 rf64 flac aif aiff aifc au caf sph wv",
+        "mp3 ogg oga opus m4a m4b aac ac3 amr wma mka weba",
+        "mp4 m4v mov mkv webm avi 3gp flv wmv mpg mpeg mts ogv",
+    )
+    for suffix in suffixes.split()
+)
+
+Span = tuple[float | None, float | None]
+
+
+def read(path: str | Path, start: float | None = None, end: float | None = None) -> np.ndarray:
+    """A recording, or its part between two times in seconds. For many parts, use `segments`."""
+    (signal,) = segments(path, [(start, end)])
+    if not signal.size:
+        raise SerError(f"{path} holds no audio from {start or 0:g} s on.")
+    return signal
+
+
+def stream(path: str | Path) -> Iterator[np.ndarray]:
+    """The samples of `read(path)`, a few seconds at a time."""
+    blocks = _decoded_blocks(Path(path))
+    first = next(blocks, None)
+    if first is None:
+        raise SerError(f"{path} is empty: it holds no samples.")
+    channels = (frame.to_ndarray().reshape(frame.samples, -1) for frame in chain([first], blocks))
+    yield from _convert(channels, first.sample_rate, str(path))
+
+
+def segments(path: str | Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
+    """Cut spans, sorted by start, in one pass. Each is a slice of `read(path)`, possibly empty."""
+    blocks = stream(path)
+    held: list[np.ndarray] = [np.empty(0, np.float32)]
+    reached = 0
+    for start, end in spans:
+        first = round((start or 0) * RATE)
+        last = None if end is None else round(end * RATE)
+        while (last is None or reached < last) and (block := next(blocks, None)) is not None:
+            held = [block] if reached <= first else [*held, block]
+            reached += len(block)
+        joined = held[0] if len(held) == 1 else np.concatenate(held)
+        held = [joined[max(0, first - (reached - len(joined))) :]]
+        yield held[0][: None if last is None else max(0, last - first)].copy()
+
+
+def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
+    """Convert integer or float samples. Of two axes, the shorter is the channels."""
+    array = np.asarray(samples)
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
+        raise SerError(
+            f"The array has type {array.dtype} and shape {array.shape}. "
+            "Give numbers, as (samples,), (samples, channels) or (channels, samples)."
+        )
+    if not array.size:
+        raise SerError("The array is empty: it holds no samples.")
+    array = array.reshape(len(array), -1)
+    array = array.T if array.shape[1] > array.shape[0] else array
+    if array.shape[1] > MAX_CHANNELS:
+        raise SerError(f"The array has shape {array.shape}: more than {MAX_CHANNELS} channels.")
+    zero, scale = _zero_and_scale(array)
+    blocks = (
+        (array[at : at + BLOCK].astype(np.float32) - zero) / scale
+        for at in range(0, len(array), BLOCK)
+    )
+    return np.concatenate(list(_convert(blocks, rate, "The array")))
+
+
+def find(folder: str | Path) -> list[Path]:
+    """The audio and video files below a folder, without hidden files and archive debris."""
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX"))
+            and Path(parent, name).resolve() not in visited
+        )
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+
+
+def digest(signal: np.ndarray) -> str:
+    # Adding zero turns -0.0 into 0.0.
+    return hashlib.sha256((signal.astype("<f4") + 0).tobytes()).hexdigest()
+
+
+def check_clip(signal: np.ndarray, name: str) -> None:
+    """Refuse a signal that cannot be trained on."""
+    seconds = len(signal) / RATE
+    if seconds < MIN_SECONDS:
+        raise SerError(f"{name} is too short: {seconds:.3f} s, and the least is {MIN_SECONDS} s.")
+    if seconds > MAX_CLIP_SECONDS:
+        raise SerError(
+            f"{name} is too long: a clip may last {MAX_CLIP_SECONDS} s. "
+            "Mark its utterances with start and end columns in a label table."
+        )
+    if signal.min() == signal.max():
+        raise SerError(f"{name} is digital silence.")
+
+
+def decoder_versions() -> dict[str, str]:
+    """What decides the samples, beside this code."""
+    return {"av": av.__version__, "ffmpeg": av.ffmpeg_version_info, "soxr": soxr.__version__}
+
+
+def _decoded_blocks(path: Path) -> Iterator[av.AudioFrame]:
+    to_float = av.AudioResampler(format="flt", frame_size=BLOCK)
+    try:
+        for frame in chain(frames(path), [None]):
+            yield from to_float.resample(frame)
+    except (ValueError, av.FFmpegError) as error:
+        raise SerError(
+            f"{path} is damaged, or changes its rate or channels midway. Export it again."
+        ) from error
+
+
+def _zero_and_scale(array: np.ndarray) -> tuple[int, int]:
+    if array.dtype.kind == "f":
+        return 0, 1
+    bits = 8 * array.dtype.itemsize
+    if bits == 64:
+        # No audio has 64 bits: these are 16- or 32-bit samples from a Python list.
+        return 0, 2**15 if array.min() >= -(2**15) and array.max() < 2**15 else 2**31
+    return 2 ** (bits - 1) if array.dtype.kind == "u" else 0, 2 ** (bits - 1)
+
+
+def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise SerError(f"{name} has a sample rate of {rate} Hz, outside {MIN_RATE}-{MAX_RATE} Hz.")
+    mono = _mix(_finite(block, name) for block in blocks)
+    if rate == RATE:
+        yield from mono
+        return
+    resampler = soxr.ResampleStream(rate, RATE, num_channels=1)
+    yield from map(resampler.resample_chunk, mono)
+    yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _finite(block: np.ndarray, name: str) -> np.ndarray:
+    if not np.abs(block).max() <= MAX_SAMPLE:
+        raise SerError(f"{name} holds NaN, infinite or absurdly large samples. Export it again.")
+    return block
+
+
+def _mix(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Average the channels that carry sound, turning any that would cancel the loudest."""
+    products = np.zeros((1, 1))
+    for block in blocks:
+        if block.shape[1] == 1:
+            yield block[:, 0].copy()
+            continue
+        channels = np.ascontiguousarray(block.T, np.float64)
+        # Sums over all audio so far, so that the mix does not flutter from block to block.
+        products = products + channels @ channels.T
+        energy = products.diagonal()
+        # Rounding must not choose between mirrored channels, so the first loud one leads.
+        lead = np.argmax(energy >= energy.max() / 2)
+        opposed = products[lead] < OPPOSED_CORRELATION * np.sqrt(energy * energy[lead])
+        channels[opposed] *= -1
+        yield (channels.sum(axis=0) / max(1, np.count_nonzero(energy))).astype(np.float32)

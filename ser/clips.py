@@ -1,0 +1,123 @@
+"""Decodes the clips of a listing, in parallel and each only once."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ser import audio
+from ser.cache import Arrays, Cache
+from ser.code import code_digest
+from ser.errors import SerError
+from ser.files import file_digest
+from ser.parallel import parallel_map, progress
+
+# Annotators round times, so a segment may end a little after its recording.
+OVERHANG_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One clip's place in a file."""
+
+    id: str
+    file: Path
+    name: str
+    sha256: str
+    start: float
+    end: float | None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Stops just past the limit, so that an overlong clip is refused unread."""
+        return self.start, min(self.end or math.inf, self.start + audio.MAX_CLIP_SECONDS + 1)
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(repr((self.sha256, self.span)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Measured:
+    id: str
+    audio_hash: str = ""
+    duration: float = 0.0
+    problem: str = ""
+
+
+def measure(clips: pd.DataFrame) -> pd.DataFrame:
+    """Add `audio_hash`, `duration` and `problem` to clips with a listing's columns and `root`."""
+    cache = _cache()
+    by_file = defaultdict(list)
+    for cut in sorted(_cuts(clips), key=lambda cut: cut.start):
+        by_file[cut.file].append(cut)
+    files = parallel_map(lambda cuts: _measure_file(cuts, cache), by_file.values())
+    results = [vars(clip) for file in progress(files, "Decoding", len(by_file)) for clip in file]
+    return clips.merge(pd.DataFrame(results), on="id")
+
+
+def signals(clips: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    """Each measured clip's id and samples, in order."""
+    cache = _cache()
+    for cut in _cuts(clips):
+        arrays = cache.get(cut.key) or next(_decode([cut], cache))
+        yield cut.id, arrays["signal"]
+
+
+def _cache() -> Cache:
+    return Cache("audio", [code_digest("ser.audio"), audio.decoder_versions()])
+
+
+def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
+    for clip in clips.itertuples():
+        start = 0.0 if math.isnan(clip.start) else float(clip.start)
+        end = None if math.isnan(clip.end) else float(clip.end)
+        yield Cut(clip.id, Path(clip.root, clip.path), clip.name, clip.sha256, start, end)
+
+
+def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
+    measured, missing = [], []
+    for cut in cuts:
+        if arrays := cache.get(cut.key):
+            measured.append(_measure(cut, arrays["signal"]))
+        else:
+            missing.append(cut)
+    try:
+        for cut, arrays in zip(missing, _decode(missing, cache), strict=False):
+            measured.append(_measure(cut, arrays["signal"]))
+    except SerError as error:
+        # The manifest's record must hold no path of this machine.
+        problem = str(error).replace(str(cuts[0].file), cuts[0].name)
+        done = {clip.id for clip in measured}
+        measured += [Measured(cut.id, problem=problem) for cut in cuts if cut.id not in done]
+    return measured
+
+
+def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
+    file = cuts[0].file
+    if not file.is_file() or file_digest(file) != cuts[0].sha256:
+        raise SerError(f"{file} changed after it was listed. Run `dvc repro` again.")
+    for cut, signal in zip(cuts, audio.segments(file, [cut.span for cut in cuts]), strict=True):
+        if len(signal) <= audio.MAX_CLIP_SECONDS * audio.RATE:
+            cache.put(cut.key, {"signal": signal})
+        yield {"signal": signal}
+
+
+def _measure(cut: Cut, signal: np.ndarray) -> Measured:
+    duration = len(signal) / audio.RATE
+    name = cut.name
+    if cut.start or cut.end:
+        name += f" from {cut.start:g} s" + (f" to {cut.end:g} s" if cut.end else "")
+    overhang = cut.span[1] - cut.start - duration if cut.end else 0
+    if overhang > OVERHANG_SECONDS or (cut.start and not duration):
+        return Measured(cut.id, problem=f"{name} runs past the recording's end. Times are seconds.")
+    try:
+        audio.check_clip(signal, name)
+    except SerError as error:
+        return Measured(cut.id, problem=str(error))
+    return Measured(cut.id, audio.digest(signal), duration)

@@ -1,0 +1,74 @@
+"""What every corpus reader declares and returns."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ser import audio
+from ser.settings import Source
+
+
+@dataclass(frozen=True)
+class Clip:
+    """`path` is relative to the corpus. `session` defaults to the speaker."""
+
+    path: str
+    label: str
+    speaker: str = ""
+    session: str = ""
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass
+class Scan:
+    """`problems` are clips that cannot be used. `notes` stop nothing."""
+
+    clips: list[Clip] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def note_files(self, paths: list[str], what: str) -> None:
+        if paths:
+            more = f" and {len(paths) - 10} more" if len(paths) > 10 else ""
+            self.notes.append(f"{len(paths)} file(s) {what}: {', '.join(paths[:10])}{more}.")
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    checksum: str | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    title: str
+    scan: Callable[[Path, Source], Scan]
+    layout: str
+    licence: str = ""
+    acted: bool = True
+    published_counts: Mapping[str, int] = field(default_factory=dict)
+    # The SHA-256 of what `sha256sum` prints for the original files, in name order.
+    published_digest: str | None = None
+    downloads: tuple[Download, ...] = ()
+
+
+def recordings(root: Path) -> list[str]:
+    return [path.relative_to(root).as_posix() for path in audio.find(root)]
+
+
+def named_like(root: Path, stem: str, scan: Scan) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each recording whose stem matches, once. The others are noted in `scan`."""
+    seen: set[str] = set()
+    others: list[str] = []
+    repeats: list[str] = []
+    for path in recordings(root):
+        match = re.fullmatch(stem, Path(path).stem)
+        if match and match[0] not in seen:
+            seen.add(match[0])
+            yield path, match
+        else:
+            (repeats if match else others).append(path)
+    scan.note_files(others, "left out, as not part of the speech corpus")
+    scan.note_files(repeats, "left out, as a second copy of a clip")

@@ -1,0 +1,47 @@
+"""The Berlin Database of Emotional Speech."""
+
+from pathlib import Path
+
+from ser.corpora.base import Clip, Corpus, Download, Scan, named_like
+from ser.settings import Source
+
+# The initials of the German words.
+LABELS = {
+    "W": "anger",
+    "L": "boredom",
+    "E": "disgust",
+    "A": "fear",
+    "F": "happiness",
+    "N": "neutral",
+    "T": "sadness",
+}
+STEM = r"(?P<speaker>\d\d)[ab]\d\d(?P<emotion>[WLEAFNT])[a-z]"
+
+
+def scan(root: Path, source: Source) -> Scan:
+    found = Scan()
+    for path, name in named_like(root, STEM, found):
+        found.clips.append(Clip(path, LABELS[name["emotion"]], name["speaker"]))
+    return found
+
+
+CORPUS = Corpus(
+    title="EMO-DB",
+    scan=scan,
+    layout="files named like 03a01Fa.wav",
+    licence="CC0 1.0 (Burkhardt et al., 2005)",
+    published_counts={
+        "anger": 127,
+        "boredom": 81,
+        "disgust": 46,
+        "fear": 69,
+        "happiness": 71,
+        "neutral": 79,
+        "sadness": 62,
+    },
+    published_digest="584ee8b74109ed90cbde079a5997d4299859327b106933933dd0881670cd2fcf",
+    downloads=(
+        Download("https://zenodo.org/records/7447302/files/emodb.zip?download=1"),
+        Download("http://emodb.bilderbar.info/download/download.zip"),
+    ),
+)

@@ -1,0 +1,57 @@
+"""IEMOCAP in its usual four classes, with excited merged into happiness."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ser.corpora.base import Clip, Corpus, Scan
+from ser.settings import Source
+
+LABELS = {
+    "ang": "anger",
+    "exc": "happiness",
+    "hap": "happiness",
+    "neu": "neutral",
+    "sad": "sadness",
+}
+UNUSED = {"dis", "fea", "fru", "oth", "sur", "xxx"}
+ANNOTATIONS = "Session[1-5]/dialog/EmoEvaluation/[!.]*.txt"
+# The letter after the session says who wore the markers. The last letter says who speaks.
+LABEL_LINE = re.compile(
+    r"\[[\d. -]+\]\s+(?P<id>(?P<dialog>(?P<session>Ses\d\d)[FM]\w+)_(?P<sex>[FM])\d+)"
+    r"\s+(?P<emotion>[a-z]{3})\s+\[.*\]"
+)
+
+
+def scan(root: Path, source: Source) -> Scan:
+    found = Scan()
+    for annotation in sorted(root.glob(ANNOTATIONS)) or sorted(root.glob(f"*/{ANNOTATIONS}")):
+        name = annotation.relative_to(root)
+        for number, line in _label_lines(annotation):
+            turn = LABEL_LINE.fullmatch(line)
+            if not turn or turn["emotion"] not in LABELS.keys() | UNUSED:
+                found.problems.append(f"{name.as_posix()}, line {number} is damaged: {line[:80]}")
+            elif turn["emotion"] in LABELS:
+                found.clips.append(_clip(name.parents[2], turn))
+    return found
+
+
+def _label_lines(annotation: Path) -> Iterator[tuple[int, str]]:
+    lines = annotation.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.startswith("["))
+
+
+def _clip(session_folder: Path, turn: re.Match[str]) -> Clip:
+    path = session_folder / "sentences" / "wav" / turn["dialog"] / f"{turn['id']}.wav"
+    speaker = turn["session"] + turn["sex"]
+    # Both partners are audible in a clip, so a fold holds out their whole session.
+    return Clip(path.as_posix(), LABELS[turn["emotion"]], speaker, session=turn["session"])
+
+
+CORPUS = Corpus(
+    title="IEMOCAP",
+    scan=scan,
+    layout="Session1 to Session5, each with dialog/EmoEvaluation and sentences/wav",
+    licence="under your own licence agreement with USC SAIL (Busso et al., 2008)",
+    published_counts={"anger": 1103, "happiness": 1636, "neutral": 1708, "sadness": 1084},
+)

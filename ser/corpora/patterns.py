@@ -1,0 +1,43 @@
+"""File-name patterns such as `{speaker}_{label}_*.wav`."""
+
+import re
+from pathlib import PurePosixPath
+
+from ser.errors import SerError
+from ser.sheets import tidy
+
+FIELD = re.compile(r"\{(speaker|label)(?::([1-9]\d?))?\}")
+WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+
+
+class Pattern:
+    """Matches the end of a relative path, in any letter case, with or without its extension."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        pieces = re.split(r"(\{[^{}]*\}|\*\*/|\*+|\?)", tidy(text).replace("\\", "/"))
+        self.fields = [field[1] for piece in pieces if (field := FIELD.fullmatch(piece))]
+        if not self.fields or len(set(self.fields)) < len(self.fields):
+            raise self._error()
+        expression = "".join(map(self._translate, pieces))
+        self._regex = re.compile(f"(?:.*/)?{expression}", re.IGNORECASE)
+
+    def match(self, path: str) -> dict[str, str] | None:
+        path = tidy(path)
+        bare = path.removesuffix(PurePosixPath(path).suffix)
+        found = self._regex.fullmatch(bare) or self._regex.fullmatch(path)
+        return found.groupdict() if found else None
+
+    def _translate(self, piece: str) -> str:
+        if field := FIELD.fullmatch(piece):
+            name, width = field.groups()
+            return f"(?P<{name}>[^/]{{{width}}})" if width else f"(?P<{name}>[^/]+?)"
+        if "{" in piece or "}" in piece:
+            raise self._error()
+        return WILDCARDS.get(piece if piece.strip("*") else piece[:1]) or re.escape(piece)
+
+    def _error(self) -> SerError:
+        return SerError(
+            f"The pattern {self.text} must hold {{speaker}}, {{label}} or both, once each, and no "
+            "other braces. Use * for the rest, as in {speaker}_{label}_*.wav."
+        )

@@ -1,0 +1,106 @@
+"""From corpora on disk to one validated manifest and one table of decoded audio."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ser.audio import RATE
+from ser.clips import measure, signals
+from ser.corpora.listing import list_corpus
+from ser.corpora.locate import locate, resolve
+from ser.errors import SerError, listed
+from ser.manifest import COLUMNS, concerns, map_classes, validate
+from ser.settings import CorpusSettings, Source
+from ser.tables import Record, read_table, write_sequences, write_table
+
+
+@dataclass(frozen=True)
+class Listing:
+    key: str
+    root: Path
+    clips: pd.DataFrame
+    record: Record
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The usable clips in manifest order, and what is wrong with the rest."""
+
+    clips: pd.DataFrame
+    problems: list[str]
+    notes: list[str]
+
+
+def fetch(source: Source, listing: Path) -> None:
+    """List a corpus. In `more-<key>.parquet`, the key may stand for the corpus's name."""
+    source = resolve(source, listing.stem.partition("more-")[2])
+    write_table(listing, *list_corpus(locate(source), source))
+
+
+def ingest(corpus: CorpusSettings, listings: Path, manifest: Path, audio: Path) -> None:
+    pooled = _read_listings(corpus, listings)
+    found = survey(pooled, corpus.classes)
+    if found.problems and not corpus.skip_bad:
+        raise SerError(
+            f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
+            f"true to go on without them. `ser check` lists them all.{listed(found.problems)}"
+        )
+    validate(found.clips)
+    for line in [*(f"Skipped: {p}" for p in found.problems), *(f"Note: {n}" for n in found.notes)]:
+        print(line, file=sys.stderr)
+    write_sequences(audio, signals(found.clips), {"rate": RATE})
+    write_table(manifest, found.clips[COLUMNS], _record(pooled, found))
+
+
+def survey(listings: Sequence[Listing], classes: Mapping[str, str | None]) -> Survey:
+    """Pool the listings, map their classes and decode every clip that remains."""
+    parts, problems, notes = [], [], []
+    for listing in listings:
+        prefix = f"{listing.key}:" if len(listings) > 1 else ""
+        parts.append(_prefixed(listing, prefix))
+        problems += [prefix + problem for problem in listing.record["problems"]]
+        notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
+    clips = measure(map_classes(pd.concat(parts, ignore_index=True), classes))
+    bad = clips["problem"] != ""
+    good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
+    notes += concerns(good) if len(good) else []
+    return Survey(good, problems + clips["problem"][bad].tolist(), notes)
+
+
+def _read_listings(corpus: CorpusSettings, folder: Path) -> list[Listing]:
+    for key in corpus.more:
+        if key == corpus.name or ":" in key:
+            raise SerError(
+                f"Rename corpus.more.{key}: a key must differ from corpus.name and hold no colon."
+            )
+    sources = [(str(corpus.name), resolve(corpus), "corpus")]
+    sources += [(key, resolve(more, key), f"more-{key}") for key, more in corpus.more.items()]
+    return [
+        Listing(key, locate(source), *read_table(folder / f"{name}.parquet"))
+        for key, source, name in sources
+    ]
+
+
+def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:
+    clips = listing.clips.assign(corpus=listing.key, root=str(listing.root))
+    clips["name"] = prefix + clips["path"]
+    for column in ("id", "speaker", "session"):
+        clips[column] = (prefix + clips[column]).where(clips[column] != "", "")
+    return clips
+
+
+def _record(listings: Sequence[Listing], found: Survey) -> Record:
+    kept = set(found.clips["corpus"])
+    records = [listing.record for listing in listings if listing.key in kept]
+    return {
+        "corpora": [record["title"] for record in records],
+        "synthetic": any(record["synthetic"] for record in records),
+        "speakers_known": bool((found.clips["speaker"] != "").all()),
+        "skipped": found.problems,
+        "notes": found.notes,
+        "licences": [f"{r['title']}: {r['licence']}" for r in records if r["licence"]],
+        "acted": any(record["acted"] for record in records),
+    }
