@@ -1,0 +1,115 @@
+"""What a corpus holds and what is wrong with it, before any slow work."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ser.corpora.listing import list_corpus
+from ser.corpora.locate import locate, resolve
+from ser.errors import SerError
+from ser.ingest import Listing, survey
+from ser.manifest import COLUMNS, validate
+from ser.settings import Source
+
+MOST_SPEAKERS = 40
+MOST_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`problems` are bad clips, which `skip_bad` passes over. `errors` always stop ingestion."""
+
+    clips: pd.DataFrame
+    problems: list[str]
+    errors: list[str]
+    notes: list[str]
+    skip_bad: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors and (self.skip_bad or not self.problems)
+
+
+def check(
+    source: Source, classes: Mapping[str, str | None] | None = None, skip_bad: bool = False
+) -> Findings:
+    """Do what `fetch` and `ingest` do, but write no table. The decoded clips stay cached."""
+    try:
+        source = resolve(source)
+        root = locate(source)
+        found = survey([Listing(source.name, root, *list_corpus(root, source))], classes or {})
+    except SerError as error:
+        return Findings(pd.DataFrame(columns=COLUMNS), [], [str(error)], [], skip_bad)
+    errors = []
+    try:
+        validate(found.clips)
+    except SerError as error:
+        errors.append(str(error))
+    return Findings(found.clips[COLUMNS], found.problems, errors, found.notes, skip_bad)
+
+
+def show(findings: Findings, console: Console | None = None) -> None:
+    console = console or Console()
+    if len(findings.clips):
+        console.print(Text(_summary(findings.clips)), _classes_by_speaker(findings.clips))
+    for heading, style, lines in (
+        ("Note", "yellow", findings.notes),
+        ("Skipped" if findings.skip_bad else "Problem", "red", findings.problems),
+        ("Error", "bold red", findings.errors),
+    ):
+        for line in lines:
+            console.print(Text.assemble((f"{heading}: ", style), _plain(line)), soft_wrap=True)
+    console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
+
+
+def _summary(clips: pd.DataFrame) -> str:
+    seconds = clips["duration"]
+    speakers = len(set(clips["speaker"]) - {""})
+    return (
+        f"{len(clips):,} clips, {clips['label'].nunique()} classes, "
+        f"{speakers or 'no known'} speakers, {seconds.sum() / 60:,.1f} minutes\n"
+        f"Clip length: shortest {seconds.min():.1f} s, median {seconds.median():.1f} s, "
+        f"longest {seconds.max():.1f} s"
+    )
+
+
+def _classes_by_speaker(clips: pd.DataFrame) -> Table:
+    """The commonest classes of the first speakers. The totals count every clip."""
+    totals = clips["label"].value_counts()
+    labels = sorted(totals.index[:MOST_CLASSES])
+    speakers = clips.groupby("speaker")["label"]
+    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    for at, heading in enumerate(["speaker", *labels, "all"]):
+        table.add_column(Text(_plain(heading)), justify="right" if at else "left", overflow="fold")
+    for speaker in sorted(speakers.groups)[:MOST_SPEAKERS]:
+        counts = speakers.get_group(speaker).value_counts()
+        table.add_row(*_row(speaker or "unknown", counts, labels))
+    table.add_row(*_row("all", totals, labels), style="bold")
+    if speakers.ngroups > MOST_SPEAKERS or len(totals) > MOST_CLASSES:
+        table.caption = f"At most {MOST_SPEAKERS} speakers and {MOST_CLASSES} classes are shown."
+    return table
+
+
+def _row(name: str, counts: pd.Series, labels: Iterable[str]) -> list[Text]:
+    cells = [name, *(counts.get(label, 0) for label in labels), counts.sum()]
+    return [Text(_plain(str(cell))) for cell in cells]
+
+
+def _plain(text: str) -> str:
+    """Control characters in a name would steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "\N{REPLACEMENT CHARACTER}" for c in text)
+
+
+def _verdict(findings: Findings) -> str:
+    if findings.ok:
+        return "Ready to ingest."
+    if findings.errors:
+        return "Not ready to ingest."
+    return (
+        f"{len(findings.problems)} problem(s). Fix them, or set corpus.skip_bad to true "
+        "to go on without those clips."
+    )
