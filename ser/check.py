@@ -52,7 +52,7 @@ def check(
     return Findings(found.clips[COLUMNS], found.problems, errors, found.notes, skip_bad)
 
 
-def show(findings: Findings, console: Console | None = None) -> None:
+def print_findings(findings: Findings, console: Console | None = None) -> None:
     console = console or Console()
     if len(findings.clips):
         console.print(Text(_summary(findings.clips)), _classes_by_speaker(findings.clips))
