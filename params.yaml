@@ -34,6 +34,11 @@ features:
   whisper:
     model: openai/whisper-small
     precision: auto  # auto, float32, bfloat16
+  vggish:
+    model: https://tfhub.dev/google/vggish/1
+  soundnet:
+    weights: data/unset
+    layer: conv7  # conv7, pool5
 
 model:
   dropout: 0.1
@@ -107,6 +112,11 @@ scbamm:
     decay: false
     label_smoothing: 0.0
     calibrate: false
+
+best:
+  groups: [whisper_mlp]
+  copies: 2
+  adapt: false  # true reads unlabelled test audio
 
 export:
   system: best  # best, baseline, fusion, scbamm

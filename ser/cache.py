@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -74,3 +75,18 @@ class Cache:
 
 def _crc(payload: bytes) -> bytes:
     return zlib.crc32(payload).to_bytes(4, "big")
+
+
+def cache_usage() -> dict[str, tuple[int, int]]:
+    """The count and the bytes of the results of each kind."""
+    usage = {}
+    for kind in sorted((cache_root() / "results").glob("*")):
+        sizes = [path.stat().st_size for path in kind.glob("*/[!.]*")]
+        usage[kind.name] = len(sizes), sum(sizes)
+    return usage
+
+
+def clear_cache() -> None:
+    """Downloads stay, and so does whatever else the folder holds."""
+    if (results := cache_root() / "results").exists():
+        shutil.rmtree(results)

@@ -1,7 +1,10 @@
 """The errors that users see as a message, with no traceback."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 
 MOST_LISTED = 50
 
@@ -21,3 +24,17 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+@contextmanager
+def messages_only() -> Iterator[None]:
+    """End the program with a message on any fault that is not ser's own."""
+    try:
+        yield
+    except (SerError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except (MemoryError, BrokenExecutor):
+        sys.exit("Error: a worker was killed or memory ran out. Lower SER_WORKERS and run again.")
+    except KeyboardInterrupt:
+        print("Interrupted. Finished clips and folds are kept.", file=sys.stderr)
+        sys.exit(130)

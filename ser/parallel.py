@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 from rich.console import Console
@@ -51,7 +50,7 @@ def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
     executor = ThreadPoolExecutor(workers)
     try:
         with threadpool_limits(1, user_api="blas"):
-            yield partial(executor.submit, function), workers
+            yield lambda item: executor.submit(function, item), workers
     finally:
         executor.shutdown(cancel_futures=True)
 
@@ -65,7 +64,7 @@ def processes(
     others = set(multiprocessing.active_children())
     executor = ProcessPoolExecutor(workers, context, _start_worker, (function,))
     try:
-        yield partial(executor.submit, _run_in_worker), workers
+        yield lambda item: executor.submit(_run_in_worker, item), workers
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()

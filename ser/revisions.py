@@ -41,17 +41,21 @@ class Revision:
             return read_table(copy)
 
     def _list_systems(self) -> list[str]:
+        """A system that was switched off left an empty file."""
         from dvc_data.index import DataIndexDirError
 
         folder = "data/predictions"
         if self._files is None:
-            return sorted(path.stem for path in (self._root / folder).glob("*.parquet"))
+            return sorted(
+                path.stem for path in (self._root / folder).glob("*.parquet") if path.stat().st_size
+            )
         try:
-            paths = [PurePosixPath(path) for path in self._files.ls(f"/{folder}", detail=False)]
+            entries = self._files.ls(f"/{folder}", detail=True)
         except FileNotFoundError:
             return []
         except DataIndexDirError as error:
             raise self._not_cached(folder) from error
+        paths = [PurePosixPath(entry["name"]) for entry in entries if entry["size"] != 0]
         return sorted(path.stem for path in paths if path.suffix == ".parquet")
 
     def _not_cached(self, path: str) -> SerError:

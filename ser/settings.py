@@ -1,5 +1,6 @@
 """The types and ranges of the parameters. Their defaults stand in params.yaml alone."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -37,6 +38,11 @@ class CorpusSettings(Source):
     more: dict[str, Source] = field(default_factory=dict)
     classes: dict[str, str | None] = field(default_factory=dict)
     skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        for key in self.more:
+            if not re.fullmatch(r"[\w-]+", key):
+                raise ValueError(f"rename more.{key}, using only letters, digits, - and _")
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class ModelSettings(Settings):
     dropout: float = within(ge=0, lt=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Schedule(Settings):
     optimizer: Literal["adamw", "sgd", "rmsprop"]
     epochs: int = within(ge=1)
@@ -98,7 +104,7 @@ class BranchSettings(Settings):
             _check_each(f"hidden.{group}", sizes, 1, MOST_UNITS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PretrainSettings(Schedule):
     kind: Literal["dae", "ae", "shla", "none"]
     corruption: float = within(ge=0, lt=1)
@@ -108,7 +114,7 @@ class PretrainSettings(Schedule):
     unlabelled: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FusionSettings(Schedule):
     layers: tuple[int, ...]
 
@@ -124,9 +130,9 @@ class LinearSvmSettings(Settings):
         _check_each("c", self.c, 1e-6, 1e6)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SvmSettings(LinearSvmSettings):
-    classifier: Literal["svm", "knn", "logistic", "forest"] = field()
+    classifier: Literal["svm", "knn", "logistic", "forest"]
     kernels: tuple[Literal["linear", "rbf", "poly"], ...] = within(min_length=1)
     gamma: tuple[float, ...] = within(min_length=1)
 
@@ -135,7 +141,7 @@ class SvmSettings(LinearSvmSettings):
         _check_each("gamma", self.gamma, 1e-6, 1e3)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ScbammProfile(Schedule):
     normalization: Literal["fold", "utterance"]
     decay: bool
@@ -153,6 +159,13 @@ class ScbammSettings(Settings):
     profile: Literal["quick", "paper"]
     quick: ScbammProfile
     paper: ScbammProfile
+
+
+@dataclass(frozen=True)
+class BestSettings(Settings):
+    adapt: bool
+    groups: tuple[str, ...] = within(min_length=1)
+    copies: int = within(ge=0, le=12)
 
 
 @dataclass(frozen=True)
@@ -175,6 +188,7 @@ class Params(Settings):
     svm: SvmSettings
     baseline: LinearSvmSettings
     scbamm: ScbammSettings
+    best: BestSettings
     export: ExportSettings
     seed: int = within(ge=0, lt=2**32)
 

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +19,15 @@ class FeatureGroup(Settings, ABC):
     licence: ClassVar[str] = ""
     """Terms that bind a model trained on this group, for its model card."""
 
+    frame_ms: ClassVar[int] = 0
+    """The time between frames; 0 for a group that gives one vector a clip."""
+
+    weights_field: ClassVar[str] = ""
+    """The field that may name weights on disk, which a bundle must then carry."""
+
+    section: ClassVar[str] = ""
+    """The group whose parameters this one shares, if it has none of its own."""
+
     @abstractmethod
     def columns(self) -> list[str]:
         """The name of each value."""
@@ -25,7 +36,8 @@ class FeatureGroup(Settings, ABC):
     def record(self) -> dict[str, Any]:
         """All that decides the values, bar ser's code: settings, weights' digest, library versions.
 
-        It is quick, names no path, and raises `SerError` if weights or an extra are missing.
+        It keeps the weights' digest under `weights`, names no path, and raises `SerError` if
+        weights or an extra are missing.
         """
 
     @abstractmethod
@@ -38,3 +50,15 @@ class FeatureGroup(Settings, ABC):
     def whole(self) -> "FeatureGroup":
         """The group to extract and cache, where this one is some of another's columns."""
         return self
+
+    @cache  # noqa: B019  (a run has a handful of groups)
+    def kept(self) -> slice | np.ndarray:
+        """Which of `whole()`'s columns are this group's."""
+        if self.whole() is self:
+            return slice(None)
+        return np.isin(self.whole().columns(), self.columns())
+
+    def field_on_disk(self) -> str | None:
+        """`weights_field`, if it names a file or folder rather than a download."""
+        value = getattr(self, self.weights_field, None)
+        return self.weights_field if value and Path(value).expanduser().exists() else None

@@ -31,6 +31,8 @@ VOICED_RATIO, OCTAVE_MARGIN = 0.6, 0.9
 
 @dataclass(frozen=True)
 class Group(FeatureGroup):
+    frame_ms = 10
+
     def columns(self) -> list[str]:
         return [
             *("zero_crossing_rate", "log_energy", "energy_entropy"),

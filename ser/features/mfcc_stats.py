@@ -18,6 +18,8 @@ class Group(FeatureGroup):
     window: int = field(default=9, metadata={"ge": 2, "le": 100})
     """Frames in each sliding window."""
 
+    frame_ms = 10
+
     def columns(self) -> list[str]:
         return [f"mfcc_{index}_{name}" for name in STATISTICS for index in range(CEPSTRA)]
 

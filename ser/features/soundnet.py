@@ -52,6 +52,7 @@ class Group(FeatureGroup):
     layer: Literal["pool5", "conv7"] = "conv7"
 
     licence = "SoundNet's weights are under the MIT licence."
+    weights_field = "weights"
 
     def columns(self) -> list[str]:
         width = BLOCKS[DEPTHS[self.layer] - 1].channels

@@ -32,6 +32,7 @@ class Group(FeatureGroup):
     """A TensorFlow Hub handle or a SavedModel folder."""
 
     licence = "VGGish's weights are under the Apache 2.0 licence."
+    weights_field = "model"
 
     def columns(self) -> list[str]:
         return [f"embedding_{index}" for index in range(WIDTH)]

@@ -1,0 +1,37 @@
+PYTHON ?= $(firstword $(shell command -v python3.11) python3)
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+ifneq ($(wildcard ../shared/corpora),)
+export SER_CORPORA ?= $(abspath ../shared/corpora)
+endif
+
+.PHONY: repro demo test setup
+
+repro: setup
+	$(VENV)/bin/dvc repro
+
+demo: setup
+	rm -rf build/demo
+	$(VENV)/bin/ser init build/demo --corpus synthetic \
+		--set 'features.groups=[is10, mfcc, egemaps]' --set 'best.groups=[egemaps]'
+	cd build/demo && ../../$(VENV)/bin/dvc repro
+
+test: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/pytest
+
+setup: $(VENV)/.ready
+
+$(VENV)/.ready: requirements.lock pyproject.toml
+	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --requirement requirements.lock
+	$(VENV)/bin/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.ready requirements-dev.lock
+	$(VENV)/bin/python -m pip install --quiet --requirement requirements-dev.lock
+	touch $@

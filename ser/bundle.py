@@ -1,0 +1,109 @@
+"""A model as a folder of safetensors and JSON, which needs neither DVC nor the training data."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ser.errors import SerError
+from ser.files import atomic, file_digest, write_json, write_text
+from ser.models.state import State
+
+FORMAT = 1
+INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
+PICKLES = ("*.bin", "*.pt", "*.pth", "*.pkl", "*.ckpt", "*.h5", "*.msgpack", ".*")
+
+
+@dataclass(frozen=True)
+class BundledGroup:
+    """A feature group. `carried` is the option that names weights inside the bundle, if any."""
+
+    group: str
+    options: dict[str, Any]
+    made_with: dict[str, Any]
+    carried: str | None = None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    system: str
+    classes: list[str]
+    audio: dict[str, bool]
+    features: list[BundledGroup]
+    longest_clip_seconds: float
+    held_out: dict[str, Any]
+    """The system's entry in summary.json, with its marks: synthetic, transductive."""
+
+
+def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        features = [_carry_weights(group, scratch) for group in bundle.features]
+        arrays = {name: np.require(value, None, "C") for name, value in state.items()}
+        (scratch / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+        index = {
+            "format": FORMAT,
+            **asdict(replace(bundle, features=features)),
+            "files": {path.relative_to(scratch).as_posix(): file_digest(path) for path in files},
+        }
+        write_json(scratch / INDEX, index | {"checksum": _checksum(index)})
+        write_text(scratch / CARD, card)
+
+
+def read_bundle(folder: Path) -> tuple[Bundle, State]:
+    index = _read_index(folder)
+    for name, digest in index.pop("files").items():
+        if not (folder / name).is_file() or file_digest(folder / name) != digest:
+            raise _damaged(folder / name)
+    features = [BundledGroup(**group) for group in index.pop("features")]
+    return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
+
+
+def _read_index(folder: Path) -> dict[str, Any]:
+    path = folder / INDEX
+    if not path.is_file():
+        raise SerError(
+            f"{folder} is no model: it has no {INDEX}. Name the folder that the export stage "
+            "wrote, data/model, or a copy of it."
+        )
+    try:
+        index = json.loads(path.read_bytes())
+        newer, checksum = index["format"] > FORMAT, index.pop("checksum", None)
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path) from error
+    if newer:
+        raise SerError(
+            f"{folder} has bundle format {index['format']}, but this ser reads up to {FORMAT}. "
+            "It was made by a newer version: upgrade ser."
+        )
+    if checksum != _checksum(index):
+        raise _damaged(path)
+    del index["format"]
+    return index
+
+
+def _carry_weights(group: BundledGroup, folder: Path) -> BundledGroup:
+    if not group.carried:
+        return group
+    source = Path(group.options[group.carried]).expanduser()
+    inside = Path("weights", group.group)
+    if source.is_dir():
+        shutil.copytree(source, folder / inside, ignore=shutil.ignore_patterns(*PICKLES))
+    else:
+        (folder / inside).parent.mkdir(exist_ok=True)
+        shutil.copyfile(source, folder / inside)
+    return replace(group, options=group.options | {group.carried: inside.as_posix()})
+
+
+def _checksum(index: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(index, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(path: Path) -> SerError:
+    return SerError(f"{path} is missing or damaged. Copy the model again, or rerun `dvc repro`.")

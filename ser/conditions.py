@@ -1,0 +1,100 @@
+"""Other recording conditions to test under. Training has copies like some, and none like others."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from scipy import signal
+
+from ser.conditioning import condition
+from ser.degradation import RATE, band_pass, generator, mix, mu_law
+from ser.settings import AudioSettings
+
+Random = np.random.Generator
+
+
+def _quiet(samples: np.ndarray, random: Random) -> np.ndarray:
+    before, after = random.normal(0, 3e-5, (2, RATE))  # About one step of 16 bits.
+    return np.round(np.concatenate([before, samples / 10, after]) * 32768) / 32768
+
+
+def _telephone(samples: np.ndarray, random: Random) -> np.ndarray:
+    narrow = signal.resample_poly(band_pass(samples, 300, 3400), 1, 2)
+    return signal.resample_poly(mu_law(narrow, 8), 2, 1)
+
+
+def _white_noise(samples: np.ndarray, random: Random) -> np.ndarray:
+    return mix(samples, random.standard_normal(len(samples)), 15)
+
+
+def _room(samples: np.ndarray, random: Random) -> np.ndarray:
+    """An office heard from 1 m, by the image method, where training uses a tail of noise."""
+    size, reflection, seconds = np.array([5.0, 4.0, 2.7]), 0.85, 0.6
+    speaker = random.uniform([1.5, 1.5, 1.2], [3.5, 2.5, 1.7])
+    angle = random.uniform(0, 2 * np.pi)
+    microphone = speaker + np.array([np.cos(angle), np.sin(angle), 0])
+    cells = np.arange(-30, 31)
+    offsets = [
+        cells * side + np.where(cells % 2, side - source, source) - listener
+        for side, source, listener in zip(size, speaker, microphone, strict=True)
+    ]
+    distance = np.sqrt(sum(axis**2 for axis in np.ix_(*offsets))).ravel()
+    bounces = sum(np.ix_(*[np.abs(cells)] * 3)).ravel()  # type: ignore[union-attr]
+    delay = np.round((distance - distance.min()) / 343 * RATE).astype(int)
+    response = np.bincount(delay, reflection**bounces / distance)[: int(seconds * RATE)]
+    return signal.fftconvolve(samples, band_pass(response, 80, 7900))
+
+
+def _mp3(samples: np.ndarray, random: Random) -> np.ndarray:
+    file = io.BytesIO()
+    with av.open(file, "w", format="mp3") as container:
+        stream = container.add_stream("libmp3lame", RATE, layout="mono", bit_rate=16_000)
+        scaled = (samples / max(1, np.abs(samples).max())).astype(np.float32)
+        frame = av.AudioFrame.from_ndarray(scaled[None], "fltp", "mono")
+        frame.sample_rate = RATE
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    file.seek(0)
+    with av.open(file, "r", format="mp3") as container:
+        return np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+
+
+def _clipping(samples: np.ndarray, random: Random) -> np.ndarray:
+    limit = np.abs(samples).max() / 4
+    return samples.clip(-limit, limit)
+
+
+def _hum(samples: np.ndarray, random: Random) -> np.ndarray:
+    turns = 2 * np.pi * 50 * np.arange(len(samples)) / RATE
+    hum = np.sum([np.sin(n * turns + random.uniform(0, 7)) / n for n in range(1, 16)], axis=0)
+    return mix(samples, hum, 15)
+
+
+@dataclass(frozen=True)
+class Condition:
+    change: Callable[[np.ndarray, Random], np.ndarray]
+    in_training: bool
+
+
+CONDITIONS = {
+    "20 dB quieter, 1 s of silence at each end": Condition(_quiet, False),
+    "Telephone: 300-3,400 Hz, 8-bit mu-law": Condition(_telephone, True),
+    "White noise at 15 dB": Condition(_white_noise, True),
+    "An office, from 1 m": Condition(_room, True),
+    "MP3 at 16 kbit/s": Condition(_mp3, False),
+    "Clipped 12 dB under the peak": Condition(_clipping, False),
+    "Mains hum at 15 dB": Condition(_hum, False),
+}
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A clip as it would reach the extractor had it been recorded under a condition."""
+
+    audio: AudioSettings
+    name: str
+
+    def __call__(self, clip: np.ndarray) -> np.ndarray:
+        changed = CONDITIONS[self.name].change(clip.astype(np.float64), generator(clip))
+        return condition(changed, self.audio)

@@ -1,0 +1,83 @@
+"""Running a feature group over clips, never twice for the same audio."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ser.cache import Arrays, Cache
+from ser.code import code_digest
+from ser.features.base import FeatureGroup
+from ser.features.loading import loaded
+from ser.features.registry import name_of
+from ser.parallel import progress, use_one_core
+from ser.tables import count_rows, stream_sequences, write_sequences, write_vectors
+
+Preparation = Callable[[np.ndarray], np.ndarray]
+"""A frozen dataclass that turns a decoded clip into what the extractor hears."""
+
+
+def extract_table(group: FeatureGroup, prepare: Preparation, audio: Path, table: Path) -> None:
+    rows, columns = extract_all(group, prepare, audio, name_of(group)), group.columns()
+    record = describe(group, prepare)
+    if group.frame_ms:
+        write_sequences(table, rows, record | {"columns": columns, "frame_ms": group.frame_ms})
+    else:
+        write_vectors(table, rows, columns, record)
+
+
+def extract_all(
+    group: FeatureGroup, prepare: Preparation, audio: Path, title: str
+) -> Iterator[tuple[str, np.ndarray]]:
+    return progress(extract(group, prepare, stream_sequences(audio)), title, count_rows(audio))
+
+
+def extract(
+    group: FeatureGroup, prepare: Preparation, clips: Iterable[tuple[str, np.ndarray]]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each clip's id and values, in order."""
+    whole = group.whole()
+    record = whole.record()
+    code = code_digest(__name__, type(whole).__module__, type(prepare).__module__)
+    preparation = [type(prepare).__name__, _fields(prepare)]
+    cache = Cache(name_of(whole), [code, type(whole).__name__, record, preparation])
+    kept = group.kept()
+    job = partial(_extract_clip, whole, json.dumps(record), prepare)
+    ids = []
+
+    def keyed() -> Iterator[tuple[str, np.ndarray]]:
+        for clip, signal in clips:
+            ids.append(clip)
+            yield hashlib.sha256(signal.tobytes()).hexdigest(), signal
+
+    for row, arrays in enumerate(cache.map(job, keyed())):
+        yield ids[row], arrays["values"][..., kept]
+
+
+def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
+    """What a table records, and a bundle needs, to extract the same values again."""
+    return {
+        "group": name_of(group),
+        "options": _fields(group),
+        "made_with": group.record(),
+        "on_disk": group.field_on_disk(),
+        "licence": group.licence,
+        **_fields(prepare),
+    }
+
+
+def _extract_clip(
+    group: FeatureGroup, record: str, prepare: Preparation, signal: np.ndarray
+) -> Arrays:
+    extractor = loaded(group, record)
+    use_one_core()
+    return {"values": extractor(prepare(signal))}
+
+
+def _fields(settings: Any) -> dict[str, Any]:
+    return asdict(settings)

@@ -1,0 +1,54 @@
+"""The output of every block of Whisper's encoder, averaged over time."""
+
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from ser.features.base import Extractor, FeatureGroup
+from ser.features.pretrained import Precision, Pretrained, find, resolve_precision
+
+if TYPE_CHECKING:
+    from ser.features.whisper_encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Group(FeatureGroup):
+    model: str = "openai/whisper-small"
+    precision: Precision = "auto"
+
+    licence = "Whisper's weights are OpenAI's, under the MIT licence."
+    weights_field = "model"
+
+    def columns(self) -> list[str]:
+        width = self.pretrained().config["d_model"]
+        return [
+            f"layer{layer + 1}_{unit}" for layer in range(self.depth()) for unit in range(width)
+        ]
+
+    def record(self) -> dict[str, Any]:
+        from ser.device import pick_device
+
+        model = self.pretrained()
+        return {
+            "weights": model.digests(),
+            "heads": model.config["encoder_attention_heads"],
+            "depth": self.depth(),
+            "precision": resolve_precision(self.precision),
+            "device": pick_device().type,
+            "torch": version("torch").partition("+")[0],
+        }
+
+    def load(self) -> Extractor:
+        return partial(self.encoder().means, of="states")
+
+    def pretrained(self) -> Pretrained:
+        return find(self.model, "whisper", "features.whisper.model")
+
+    def depth(self) -> int:
+        return int(self.pretrained().config["encoder_layers"])
+
+    def encoder(self) -> "Encoder":
+        from ser.features.whisper_encoder import Encoder
+
+        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision))

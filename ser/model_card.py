@@ -1,0 +1,65 @@
+"""The page that travels with a bundle."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from ser.bundle import Bundle
+from ser.markdown import markdown_text
+from ser.tables import Record
+
+LIMITS = [
+    "Acted speech is not real life. Actors exaggerate, and a model that learned from them scores "
+    "far lower on spontaneous speech.",
+    "The labels say how speech sounded to those who labelled it, not what a speaker felt. Do not "
+    "base decisions about people on them.",
+    "The model gives one of its own classes to any speech, and its scores hold only for speakers, "
+    "languages and recordings like its training data.",
+]
+
+
+def model_card(
+    bundle: Bundle, manifest: pd.DataFrame, corpus: Record, folds: Record, made: Record
+) -> str:
+    scores = bundle.held_out
+    marks = {
+        "Trained on synthetic audio. It shows that the pipeline runs, and no more.": "synthetic",
+        "Speakers may overlap between the folds, so the scores flatter it.": "speakers_overlap",
+        "The scores come from a method that reads unlabelled test audio.": "transductive",
+    }
+    speakers = manifest["speaker"].nunique() if corpus["speakers_known"] else "unknown"
+    counts = manifest["label"].value_counts().sort_index()
+    sections = {
+        "Data": [
+            f"{', '.join(corpus['corpora'])}: {len(manifest):,} clips, "
+            f"{manifest['duration'].sum() / 60:.1f} minutes, {speakers} speakers.",
+            f"Classes: {', '.join(f'{label} ({count})' for label, count in counts.items())}.",
+            f"Features: {', '.join(group.group for group in bundle.features)}.",
+            *corpus["notes"],
+        ],
+        "Held-out scores": [
+            f"Pooled over {folds['count']} folds (scheme: {folds['scheme']}). The bundled model "
+            "was then fitted the same way on all clips.",
+            f"UAR {scores['uar']:.3f} (95% interval {scores['uar_low']:.3f} to "
+            f"{scores['uar_high']:.3f}), WAR {scores['war']:.3f}, macro F1 "
+            f"{scores['macro_f1']:.3f}, calibration error {scores['ece']:.3f}.",
+            *made["notes"],
+        ],
+        "Licences": [
+            *(corpus["licences"] or ["The terms of the training recordings apply."]),
+            *dict.fromkeys(record["licence"] for record in made["features"] if record["licence"]),
+        ],
+        "Limits": LIMITS,
+    }
+    return "\n\n".join(
+        [
+            f"# Speech emotion model: {bundle.system}",
+            *(f"**{text}**" for text, mark in marks.items() if scores[mark]),
+            "    ser predict RECORDING --model THIS_FOLDER",
+            *(f"## {title}\n\n{_bullets(lines)}" for title, lines in sections.items()),
+        ]
+    ) + "\n"  # fmt: skip
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown_text(line)}" for line in lines)

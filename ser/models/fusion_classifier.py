@@ -1,0 +1,17 @@
+"""The classifier that ends the fusion system, and the whole system's probabilities."""
+
+import numpy as np
+
+from ser.models import classifier, fusion
+from ser.models.calibration import softmax
+from ser.models.state import Groups, State, part
+
+
+def scores(state: State, groups: Groups) -> np.ndarray:
+    """`state` nests what the `finetune`, `fusion` and `svm` stages fitted."""
+    representation = fusion.represent(part(state, "finetune"), part(state, "fusion"), groups)
+    return classifier.scores(part(state, "svm"), representation)
+
+
+def probabilities(state: State, groups: Groups) -> np.ndarray:
+    return softmax(scores(state, groups), state["svm.temperature"])

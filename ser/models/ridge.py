@@ -1,0 +1,92 @@
+"""Class-balanced ridge regression, with exact scores for held-out speakers and no refitting."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ser.models.network import tensor
+from ser.models.state import State, blocks
+from ser.models.targets import Targets
+
+PENALTY = 0.3
+"""On a kernel whose diagonal averages 1, so it suits any width."""
+
+SCALE_FLOOR = 0.05
+"""Added to each deviation, as a share of the typical one, so that dead units stay quiet."""
+
+INNER_FOLDS = 24
+FEWEST_SHARD_ROWS, MOST_SHARD_ROWS = 2000, 6000
+
+
+def fit(
+    copies: Sequence[np.ndarray], rows: np.ndarray, targets: Targets
+) -> tuple[State, np.ndarray]:
+    """The head, and (copies, clips, classes) scores from heads that never heard the speaker.
+
+    The training clips are `rows` of each matrix in `copies`, the first of which is clean. A large
+    training part is solved in shards whose weights are averaged, which takes linear time.
+    """
+    centre, gain = _scaling(copies[0], rows)
+    inner = [held for _, held in targets.inner_folds(INNER_FOLDS)]
+    fold_of = np.zeros(len(rows), int)  # 0 is no fold, and the head that saw every clip.
+    for fold, held in enumerate(inner, start=1):
+        fold_of[held] = fold
+    count = shard_count(len(rows) * len(copies), len(centre))
+    by_class = np.argsort(targets.labels, kind="stable")
+    weights = np.zeros((len(centre) + 1, len(inner) + 1, len(targets.classes)), np.float32)
+    for shard in (np.sort(by_class[first::count]) for first in range(count)):
+        values = np.ones((len(copies), len(shard), len(centre) + 1), np.float32)
+        for scaled, copy in zip(values, copies, strict=True):
+            scaled[:, :-1] = (copy[rows[shard]] - centre) * gain
+        weights += (
+            _solve(values, targets[shard], fold_of[shard], len(inner), PENALTY / count) / count
+        )
+
+    def head(fold: int) -> State:
+        weight = weights[:-1, fold] * gain[:, None]
+        return {"centre": centre, "weight": weight, "bias": weights[-1, fold]}
+
+    held_out = np.empty((len(copies), len(rows), len(targets.classes)))
+    for fold in np.unique(fold_of):
+        for block in blocks(np.flatnonzero(fold_of == fold)):
+            held_out[:, block] = [scores(head(fold), copy[rows[block]]) for copy in copies]
+    return head(0), held_out
+
+
+def scores(head: State, values: np.ndarray) -> np.ndarray:
+    return (values - head["centre"]).astype(np.float64) @ head["weight"] + head["bias"]
+
+
+def shard_count(rows: int, width: int) -> int:
+    return math.ceil(rows / np.clip(8 * width, FEWEST_SHARD_ROWS, MOST_SHARD_ROWS))
+
+
+def _scaling(clean: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre = np.sum([clean[b].sum(axis=0, dtype=np.float64) for b in blocks(rows)], 0) / len(rows)
+    squares = np.sum([((clean[block] - centre) ** 2).sum(axis=0) for block in blocks(rows)], 0)
+    deviation = np.sqrt(squares / len(rows))
+    gain = 1 / (deviation + SCALE_FLOOR * np.median(deviation) + 1e-12)
+    gain /= np.linalg.norm(deviation * gain) + 1e-12
+    return centre.astype(np.float32), gain.astype(np.float32)
+
+
+def _solve(
+    values: np.ndarray, targets: Targets, fold_of: np.ndarray, folds: int, penalty: float
+) -> np.ndarray:
+    """(values, 1 + folds, classes) weights: on all clips, then without each inner fold."""
+    copies, classes = len(values), len(targets.classes)
+    values = values.reshape(-1, values.shape[-1])
+    labels, fold_of = np.tile(targets.labels, copies), np.tile(fold_of, copies)
+    kernel = tensor(values @ values.T)
+    # A clip's copies share its weight.
+    kernel.diagonal().add_(tensor(penalty * copies / targets.balancing_weights()[labels]))
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
+    dual = inverse @ tensor(np.eye(classes)[labels] - 1 / classes)
+    duals = [dual]
+    for fold in range(1, folds + 1):
+        held = torch.from_numpy(fold_of == fold).to(dual.device)
+        rows = inverse[held]
+        duals.append(dual - rows.T @ torch.linalg.solve(rows[:, held], dual[held]))
+    return (values.T @ torch.cat(duals, dim=1).cpu().numpy()).reshape(-1, folds + 1, classes)

@@ -1,0 +1,1 @@
+"""Labelling new audio with a bundle."""

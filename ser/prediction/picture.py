@@ -1,0 +1,43 @@
+"""A picture of the timelines of long recordings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ser.errors import SerError
+from ser.files import atomic
+from ser.prediction.results import Prediction
+
+FORMATS = (".png", ".svg", ".pdf")
+MOST_RECORDINGS = 20
+
+
+def check_picture(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise SerError(f"Cannot draw {path}. End its name with one of {', '.join(FORMATS)}.")
+
+
+def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    shown = [prediction for prediction in predictions if prediction.segments]
+    if not 0 < len(shown) <= MOST_RECORDINGS:
+        raise SerError(
+            f"{path} was not drawn: a picture shows 1 to {MOST_RECORDINGS} long recordings with "
+            f"speech, and {len(shown)} were given. A short clip has one label and no timeline."
+        )
+    figure = Figure(figsize=(11, (1.1 + 0.3 * len(classes)) * len(shown)), layout="constrained")
+    for axes, prediction in zip(
+        figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True
+    ):
+        for row, name in enumerate(classes):
+            own = [segment for segment in prediction.segments if segment.label == name]
+            colours = [(f"C{row}", segment.probabilities[name]) for segment in own]
+            spans = [(segment.start, segment.end - segment.start) for segment in own]
+            axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)
+        axes.set_yticks(range(len(classes)), classes, parse_math=False)
+        axes.set(xlim=(0, None), ylim=(len(classes) - 0.5, -0.5))
+        axes.set_xlabel("Seconds. Paler bars are less certain.")
+        title = "; ".join([Path(prediction.path or "").name, *prediction.marks])
+        axes.set_title(title, loc="left", parse_math=False)
+    with atomic(path) as scratch:
+        figure.savefig(scratch, dpi=120)

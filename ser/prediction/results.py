@@ -1,0 +1,30 @@
+"""What a prediction holds."""
+
+from dataclasses import dataclass, field
+
+NO_SPEECH = "no speech"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of speech in a long recording, in seconds."""
+
+    start: float
+    end: float
+    label: str
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` is the most probable class, or "no speech", or None where there is an `error`.
+
+    A long recording has `segments`, and its probabilities are their mean by duration.
+    """
+
+    path: str | None
+    label: str | None
+    probabilities: dict[str, float] = field(default_factory=dict)
+    segments: list[Segment] = field(default_factory=list)
+    error: str | None = None
+    marks: list[str] = field(default_factory=list)

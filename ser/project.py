@@ -1,0 +1,170 @@
+"""A git and DVC project of the user's own, which runs the installed ser."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from ruamel.yaml import YAML, YAMLError
+
+from ser.code import ROOT
+from ser.errors import SerError, suggestion
+from ser.files import write_text
+from ser.settings import UNSET_PATH, Source
+from ser.validation import parse_params
+
+BUILT_IN = [name for name in get_args(Source.__annotations__["name"]) if name != "custom"]
+FINGERPRINTS = "data/installed"
+PLOT_TEMPLATES = ".dvc/plots"
+
+
+def template() -> tuple[Path, str]:
+    """The pipeline's file, which has params.yaml beside it, and the package of the stages."""
+    if (ROOT / "dvc.yaml").is_file():
+        return ROOT / "dvc.yaml", "stages"
+    return ROOT / "ser_stages" / "pipeline.yaml", "ser_stages"
+
+
+def source_of(corpus: str, labels: Path | None, pattern: str | None) -> Source:
+    """`corpus` is a folder or, failing that, a built-in corpus's name."""
+    table = str(labels) if labels else None
+    name: Any = corpus.lower()
+    folder = Path(corpus).expanduser()
+    if name in BUILT_IN and not (labels or pattern):
+        return Source(name, str(folder) if folder.is_dir() else None)
+    if not folder.is_dir():
+        raise SerError(f"{corpus} is no folder or built-in corpus. {suggestion(corpus, BUILT_IN)}")
+    return Source("custom", str(folder), table, pattern)
+
+
+def init(folder: Path, source: Source, changes: Sequence[str]) -> None:
+    """`changes` are `name=value` pairs for params.yaml."""
+    for name in ("params.yaml", "dvc.yaml"):
+        if (folder / name).exists():
+            raise SerError(
+                f"{folder / name} exists already. Choose another folder, or bring this project "
+                "up to date with `ser update`."
+            )
+    if source.labels and not Path(source.labels).is_file():
+        raise SerError(f"The label table {source.labels} does not exist.")
+    params = _yaml().load(template()[0].with_name("params.yaml"))
+    paths = {key: _portable(getattr(source, key), folder) for key in ("path", "labels")}
+    params["corpus"].update(name=source.name, pattern=source.pattern or "", **paths)
+    for change in changes:
+        _change(params, change)
+    parse_params(params)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    is_new = not (folder / ".git").exists()
+    _call(folder, "git", "init", "--quiet")
+    if not (folder / ".dvc").exists():
+        _call(folder, sys.executable, "-m", "dvc", "init", "--quiet")
+    _yaml().dump(params, folder / "params.yaml")
+    _write_pipeline(folder)
+    write_text(folder / UNSET_PATH, "An optional path in params.yaml names this file until set.\n")
+    _append(folder / ".gitattributes", "*.yaml eol=lf\n*.json eol=lf\n*.csv eol=lf\ndata/* eol=lf")
+    _append(folder / ".dvcignore", ".partial-*")
+    _append(folder / ".gitignore", "/dvc_plots/\n.partial-*")
+    made = ["params.yaml", "dvc.yaml", UNSET_PATH, ".gitattributes", ".gitignore", ".dvcignore"]
+    _call(folder, "git", "add", "--force", *made, PLOT_TEMPLATES)
+    if is_new:  # `dvc exp run` needs a commit to start from.
+        _call(folder, "git", *_identity(folder), "commit", "--quiet", "-m", "Start a ser project")
+
+
+def update(folder: Path) -> None:
+    """Give a project this version's pipeline, and the parameters that it lacks."""
+    if not is_own_project(folder):
+        raise SerError(f"{folder} is no project that `ser init` made.")
+    params = _yaml().load(folder / "params.yaml")
+    _add_missing(params, _yaml().load(template()[0].with_name("params.yaml")))
+    _yaml().dump(params, folder / "params.yaml")
+    _write_pipeline(folder)
+
+
+def is_own_project(folder: Path) -> bool:
+    pipeline = folder / "dvc.yaml"
+    return pipeline.is_file() and FINGERPRINTS in pipeline.read_text(encoding="utf-8")
+
+
+def _write_pipeline(folder: Path) -> None:
+    pipeline = _pipeline()
+    for plot in pipeline["plots"]:
+        for options in plot.values():
+            vega = ROOT / options["template"]
+            options["template"] = f"{PLOT_TEMPLATES}/{vega.name}"
+            write_text(folder / options["template"], vega.read_text(encoding="utf-8"))
+    _yaml().dump(pipeline, folder / "dvc.yaml")
+
+
+def _pipeline() -> dict[str, Any]:
+    """The checkout's pipeline, with a fingerprint in place of each stage's source files."""
+    path, package = template()
+    pipeline = _yaml().load(path)
+    for name, entry in pipeline["stages"].items():
+        stage = entry.get("do", entry)
+        stage["cmd"] = stage["cmd"].replace("-m stages.", f"-m {package}.")
+        unwanted = ("ser/", "stages/", "${corpus.")
+        data = [path for path in stage["deps"] if not path.startswith(unwanted)]
+        stage["deps"] = [*data, f"{FINGERPRINTS}/{name}.txt"]
+    # A label table may point anywhere, so fetch looks at the files itself each time.
+    pipeline["stages"]["fetch"]["always_changed"] = True
+    installed = {
+        "desc": "Fingerprint the installed code and weights that each stage runs.",
+        "cmd": f"python -m {package}.installed",
+        "always_changed": True,
+        "outs": [FINGERPRINTS],
+    }
+    return {**pipeline, "stages": {"installed": installed, **pipeline["stages"]}}
+
+
+def _portable(path: str | None, project: Path) -> str:
+    """Relative inside the project. Outside it absolute, which `dvc exp run --temp` can follow."""
+    if path is None:
+        return UNSET_PATH
+    found, project = Path(path).resolve(), project.resolve()
+    return (found.relative_to(project) if found.is_relative_to(project) else found).as_posix()
+
+
+def _change(params: dict[str, Any], change: str) -> None:
+    name, equals, text = change.partition("=")
+    *sections, last = name.removeprefix("+").split(".")
+    if not equals:
+        raise SerError(f"Cannot read --set {change}. Write it like model.dropout=0.2.")
+    try:
+        for section in sections:
+            params = params.setdefault(section, {})
+        params[last] = _yaml().load(text) if last != "pattern" else text
+    except (YAMLError, AttributeError, TypeError) as error:
+        raise SerError(
+            f"Cannot read --set {change}. Check its name, brackets and quotes."
+        ) from error
+
+
+def _add_missing(own: dict[str, Any], defaults: dict[str, Any]) -> None:
+    for key, value in defaults.items():
+        if isinstance(own.setdefault(key, value), dict) and own[key] is not value:
+            _add_missing(own[key], value)
+
+
+def _append(path: Path, lines: str) -> None:
+    earlier = path.read_bytes().rstrip() + b"\n" if path.exists() else b""
+    path.write_bytes(earlier + f"{lines}\n".encode())
+
+
+def _identity(folder: Path) -> list[str]:
+    """git refuses to commit for a user who has not told it a name yet."""
+    known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True)
+    return ["-c", "user.name=ser init", "-c", "user.email=ser@localhost"] * bool(known.returncode)
+
+
+def _call(folder: Path, *command: str) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise SerError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 4096, True
+    return yaml

@@ -1,0 +1,71 @@
+"""Each paper's comparisons, as lists of parameter changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One experiment. The rows of a table are each tested against its first."""
+
+    title: str
+    system: str
+    changes: tuple[str, ...] = ()
+
+
+Study = dict[str, list[Row]]
+
+
+def fusion_study(groups: Sequence[str]) -> Study:
+    def row(title: str, *changes: str) -> Row:
+        return Row(title, "fusion", changes)
+
+    return {
+        "Classifiers": [
+            row("SVM"),
+            row("KNN", "svm.classifier=knn"),
+            row("Logistic regression", "svm.classifier=logistic"),
+            row("Random forest", "svm.classifier=forest"),
+        ],
+        "Each group alone, through its branch": [
+            row("All groups, fused"),
+            *(row(name, f"features.groups=[{name}]", "fusion.layers=[]") for name in groups),
+        ],
+        "Ablations": [
+            row("DAE"),
+            row("AE", "pretrain.kind=ae"),
+            row("SHLA", "pretrain.kind=shla"),
+            row("No pretraining", "pretrain.kind=none"),
+            row("No unification", "branches.enabled=false"),
+            row("No fusion network", "fusion.layers=[]"),
+            Row("Neither: the baseline", "baseline"),
+        ],
+    }
+
+
+def scbamm_study(groups: Sequence[str]) -> Study:
+    return {
+        "Variants": [
+            Row("SCBAMM", "scbamm"),
+            Row("SCBAM", "scbamm", ("scbamm.variant=scbam",)),
+            Row("CBAM", "scbamm", ("scbamm.variant=cbam",)),
+            Row("SCBAMM on Whisper frames", "scbamm", ("scbamm.input=whisper",)),
+        ]
+    }
+
+
+def best_study(groups: Sequence[str]) -> Study:
+    return {"Best": [Row("best", "best"), Row("best, adapted", "best", ("best.adapt=true",))]}
+
+
+STUDIES = {"fusion": fusion_study, "scbamm": scbamm_study, "best": best_study}
+FIXED = {
+    "fusion": (
+        "svm.classifier=svm",
+        "pretrain.kind=dae",
+        "branches.enabled=true",
+    ),
+    "scbamm": ("scbamm.variant=scbamm",),
+    "best": ("best.adapt=false",),
+}
+"""What the first rows' titles promise, whatever an earlier experiment left in params.yaml."""

@@ -1,0 +1,26 @@
+"""The baseline over the folds."""
+
+from functools import partial
+from pathlib import Path
+
+from ser.cache import Arrays
+from ser.models import baseline, classifier
+from ser.models.state import Groups, nested
+from ser.settings import LinearSvmSettings
+from ser.training.folds import CrossValidation, Fold
+from ser.training.gathering import GATHERED
+from ser.training.inputs import group_records, read_groups, rows_of
+
+
+def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
+    folds = CrossValidation(data)
+    job = partial(_fit, read_groups(data), settings, seed)
+    results = folds.run("baseline", job, (settings, seed), [data / GATHERED])
+    record = {"features": group_records(data), "notes": classifier.notes("svm", len(folds.clips))}
+    folds.write_predictions("baseline", results, record)
+
+
+def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:
+    state = baseline.fit(rows_of(groups, fold.train), fold.targets, settings, seed)
+    held_out = baseline.probabilities(state, rows_of(groups, fold.test))
+    return nested("state", state) | {"probabilities": held_out}

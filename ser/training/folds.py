@@ -1,0 +1,136 @@
+"""Running a fit on each fold's training part, and once on all clips for the exported model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+import torch
+from threadpoolctl import threadpool_limits
+
+from ser.cache import Arrays, Cache
+from ser.code import code_digest
+from ser.files import atomic, file_digest
+from ser.models.state import State, part
+from ser.models.targets import Targets
+from ser.parallel import processes, progress, use_one_core, worker_count
+from ser.tables import read_table, write_table
+from ser.training.checkpoints import ALL, checkpoint, load_checkpoints
+
+GPU_WORKERS = 4
+
+
+@dataclass(frozen=True)
+class Fold:
+    """All that a fit may know of a fold. The labels of its test clips are not here."""
+
+    name: str
+    train: np.ndarray
+    test: np.ndarray
+    targets: Targets
+    earlier: State = field(default_factory=dict)
+    """What earlier stages fitted on this fold, nested by stage."""
+
+
+class CrossValidation:
+    """The folds of a `data` folder, and the place where a stage leaves what it fitted."""
+
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        manifest, _ = read_table(data / "manifest.parquet")
+        self.clips = manifest.assign(fold=read_table(data / "folds.parquet")[0]["fold"])
+        numbers = self.clips["fold"].to_numpy()
+        tested = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
+        tested[ALL] = np.zeros(len(numbers), bool)
+        self.folds = [self._fold(name, test) for name, test in tested.items()]
+
+    def run(
+        self,
+        stage: str,
+        job: Callable[[Fold], Arrays],
+        settings: Any,
+        inputs: list[Path],
+        after: Sequence[str] = (),
+    ) -> dict[str, Arrays]:
+        """Run `job` on each fold, and save its `state.*` arrays and its `curve`.
+
+        Returns each fold's other arrays. If the run is killed, the next one with the same code,
+        `settings` and `inputs` keeps the folds that were finished.
+        """
+        files = [self.data / "manifest.parquet", self.data / "folds.parquet", *inputs]
+        files += [checkpoint(self.data, name, f.name) for name in after for f in self.folds]
+        code = code_digest(__name__, getattr(job, "func", job).__module__)
+        cache = Cache("folds", [stage, code, repr(settings), [*map(file_digest, files)]])
+        keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
+        count = len(self.folds)
+        results = cache.map(partial(_on_one_core, job), keyed, _pool(count))
+        rest = {}
+        with atomic(self.data / "checkpoints" / stage) as folder:
+            folder.mkdir()
+            for result, fold in zip(progress(results, stage, count), self.folds, strict=True):
+                state = {k: np.require(v, None, "C") for k, v in part(result, "state").items()}
+                (folder / f"{fold.name}.safetensors").write_bytes(safetensors.numpy.save(state))
+                rest[fold.name] = {k: v for k, v in result.items() if not k.startswith("state.")}
+        if "curve" in rest[ALL]:
+            self._write_curves(stage, rest)
+        for fold in self.folds:
+            cache.forget(fold.name)
+        return rest
+
+    def with_earlier(self, fold: Fold, stages: Sequence[str]) -> Fold:
+        return replace(fold, earlier=load_checkpoints(self.data, stages, fold.name))
+
+    def write_predictions(
+        self, system: str, results: dict[str, Arrays], record: dict[str, Any]
+    ) -> None:
+        """Join each fold's `probabilities` with the labels that it never saw."""
+        classes = sorted(set(self.clips["label"]))
+        chances = np.zeros((len(self.clips), len(classes)))
+        predicted = np.empty(len(self.clips), object)
+        for fold, result in self.tested(results):
+            columns = np.array([classes.index(name) for name in fold.targets.classes])
+            chances[np.ix_(fold.test, columns)] = result["probabilities"]
+            predicted[fold.test] = np.take(fold.targets.classes, result["probabilities"].argmax(1))
+        table = self.clips[["id", "speaker", "fold", "label"]].assign(predicted=predicted)
+        table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
+        record = {"classes": self.folds[-1].targets.classes, "notes": [], **record}
+        path = self.data / "predictions" / f"{system}.parquet"
+        write_table(path, table[table["fold"] >= 0], {"transductive": False, **record})
+
+    def tested(self, results: dict[str, Arrays]) -> Iterator[tuple[Fold, Arrays]]:
+        return ((fold, results[fold.name]) for fold in self.folds if len(fold.test))
+
+    def _fold(self, name: str, tested: np.ndarray) -> Fold:
+        train = self.clips[~tested]
+        # With a single speaker, or none named, inner folds can only keep equal audio together.
+        apart = "session" if train["session"].nunique() > 1 else "audio_hash"
+        targets = Targets.of(train["label"].tolist(), train[apart].tolist())
+        return Fold(name, np.flatnonzero(~tested), np.flatnonzero(tested), targets)
+
+    def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
+        rows = [
+            (fold.name.removeprefix("fold-"), epoch, loss)
+            for fold, result in self.tested(results)
+            for epoch, loss in enumerate(result["curve"], start=1)
+        ]
+        with atomic(self.data / "curves" / f"{stage}.csv") as scratch:
+            table = pd.DataFrame(rows, columns=["fold", "epoch", "loss"])
+            table.to_csv(scratch, index=False, lineterminator="\n")
+
+
+def _pool(folds: int) -> Any:
+    workers = min(worker_count(), folds)
+    if torch.cuda.device_count():  # CUDA survives no fork, and each worker holds GPU memory.
+        return partial(processes, workers=min(workers, GPU_WORKERS), start_method="spawn")
+    return partial(processes, workers=workers)
+
+
+def _on_one_core(job: Callable[[Fold], Arrays], fold: Fold) -> Arrays:
+    """One thread a fold, so that results do not depend on the number of cores."""
+    use_one_core()
+    with threadpool_limits(1):
+        return job(fold)

@@ -1,0 +1,35 @@
+"""Features of the user's unlabelled audio: SHLA's second set for the exported model."""
+
+from pathlib import Path
+
+from ser import audio
+from ser.conditioning import Conditioned
+from ser.errors import SerError, listed
+from ser.extraction import extract_table
+from ser.features.registry import listed_group
+from ser.files import atomic
+from ser.settings import AudioSettings, FeatureSettings
+from ser.tables import write_sequences
+
+
+def extract_unlabelled(
+    folder: Path, features: FeatureSettings, settings: AudioSettings, out: Path
+) -> None:
+    clips, faults = {}, []
+    for path in audio.find(folder):
+        try:
+            signal = audio.read(path)
+            audio.check_clip(signal, str(path))
+            clips[audio.digest(signal)] = path
+        except SerError as error:
+            faults.append(str(error))
+    if faults or not clips:
+        cause = f"these files cannot be used:{listed(faults)}" if faults else "it holds no audio."
+        raise SerError(f"pretrain.unlabelled is {folder}, but {cause}")
+    with atomic(out) as tables:
+        decoded = tables / "audio.parquet"
+        write_sequences(decoded, ((key, audio.read(clips[key])) for key in sorted(clips)), {})
+        for name in features.groups:
+            group = listed_group(name, features)
+            extract_table(group, Conditioned(settings), decoded, tables / f"{name}.parquet")
+        decoded.unlink()

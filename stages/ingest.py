@@ -1,0 +1,14 @@
+"""Decode every clip once and write the manifest."""
+
+from ser.ingest import ingest
+from ser.settings import Params
+
+from . import DATA, run
+
+
+def main(params: Params) -> None:
+    ingest(params.corpus, DATA / "listings", DATA / "manifest.parquet", DATA / "audio.parquet")
+
+
+if __name__ == "__main__":
+    run(main)

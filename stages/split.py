@@ -1,0 +1,16 @@
+"""Give each clip the fold that tests it."""
+
+from ser.folds import assign
+from ser.settings import Params
+from ser.tables import read_table, write_table
+
+from . import DATA, run
+
+
+def main(params: Params) -> None:
+    manifest, record = read_table(DATA / "manifest.parquet")
+    write_table(DATA / "folds.parquet", *assign(manifest, record, params.folds, params.seed))
+
+
+if __name__ == "__main__":
+    run(main)
