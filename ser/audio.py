@@ -51,7 +51,7 @@ def stream(path: str | Path) -> Iterator[np.ndarray]:
     if first is None:
         raise SerError(f"{path} is empty: it holds no samples.")
     channels = (frame.to_ndarray().reshape(frame.samples, -1) for frame in chain([first], blocks))
-    yield from _convert(channels, first.sample_rate, str(path))
+    yield from filter(len, _convert(channels, first.sample_rate, str(path)))
 
 
 def segments(path: str | Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:

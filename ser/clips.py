@@ -110,9 +110,7 @@ def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
 
 def _measure(cut: Cut, signal: np.ndarray) -> Measured:
     duration = len(signal) / audio.RATE
-    name = cut.name
-    if cut.start or cut.end:
-        name += f" from {cut.start:g} s" + (f" to {cut.end:g} s" if cut.end else "")
+    name = f"{cut.name} from {cut.start:g} to {cut.end:g} s" if cut.end else cut.name
     overhang = cut.span[1] - cut.start - duration if cut.end else 0
     if overhang > OVERHANG_SECONDS or (cut.start and not duration):
         return Measured(cut.id, problem=f"{name} runs past the recording's end. Times are seconds.")

@@ -23,7 +23,7 @@ COLUMNS = {
     ),
     "fold": ("fold folds foldid foldno foldnumber testfold cvfold kfold", "split partition set"),
 }
-WHOLE_NUMBER = re.compile(r"([-+]?\d{1,9})(?:[.,]0{1,2})?")
+NUMBER = re.compile(r"[-+]?\d{1,9}(\.\d+)?(e\+?0?\d)?")
 
 
 def read_folds(path: Path, manifest: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
@@ -79,7 +79,7 @@ class _ClipFinder:
 def _numbers(rows: list[Row], path: Path) -> list[int]:
     """Whole numbers stay as they are, and names are numbered from 1."""
     texts = [row.cells["fold"].lower().replace("\N{MINUS SIGN}", "-") for row in rows]
-    numbers = {t: int(whole[1]) for t in set(texts) if (whole := WHOLE_NUMBER.fullmatch(t))}
+    numbers = {text: number for text in set(texts) if (number := _whole(text)) is not None}
     numbers |= dict.fromkeys(TRAINING_NAMES, TRAINING_ONLY)
     numbered = any(number != TRAINING_ONLY for number in numbers.values())
     for row, text in zip(rows, texts, strict=True):
@@ -92,6 +92,12 @@ def _numbers(rows: list[Row], path: Path) -> list[int]:
     names = sorted(set(texts) - numbers.keys(), key=_natural_order)
     numbers |= {name: number for number, name in enumerate(names, start=1)}
     return [numbers[text] for text in texts]
+
+
+def _whole(text: str) -> int | None:
+    """Spreadsheets and NumPy write 1 as 1.0, 1,0 or 1.0e+00."""
+    text = text.replace(",", ".")
+    return int(float(text)) if NUMBER.fullmatch(text) and float(text).is_integer() else None
 
 
 def _natural_order(name: str) -> tuple[str, str]:

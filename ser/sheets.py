@@ -137,7 +137,9 @@ def _text_readings(data: bytes, path: Path) -> Iterator[Iterator[Line]]:
     import charset_normalizer
 
     _check_size(path, rows=max(data.count(b"\n"), data.count(b"\r")) - 1)
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+    # The first that decodes: on a short table, the library's own ranking misreads valid UTF-8.
+    decodable = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
+    text = min(decodable, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if text is None:
         raise SerError(f"{path} is not a table that ser can read. Save it as UTF-8 CSV or xlsx.")
     return (_text_lines(str(text), delimiter, path) for delimiter in DELIMITERS)

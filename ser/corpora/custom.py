@@ -58,12 +58,15 @@ def _fill_from_names(found: Scan, pattern: Pattern) -> None:
 
 def _label_by_folder(found: Scan, root: Path) -> None:
     clips, found.clips = found.clips, []
-    parents = [Path(clip.path).parent.parts for clip in clips]
+    parents = [
+        [part for part in Path(clip.path).parent.parts if tidy(part) != clip.speaker]
+        for clip in clips
+    ]
     if not any(parents):
         raise _no_labels(root)
     shared = _shared_depth([parts for parts in parents if parts])
     for clip, parts in zip(clips, parents, strict=True):
-        folders = [part for part in parts[shared:] if tidy(part) != clip.speaker]
+        folders = parts[shared:]
         if len(folders) > 1:
             raise SerError(
                 f"{root / clip.path} lies under {' and '.join(folders)}, and either could be its "
@@ -75,7 +78,7 @@ def _label_by_folder(found: Scan, root: Path) -> None:
             found.problems.append(f"{clip.path} has no label: it lies in no class's folder.")
 
 
-def _shared_depth(parents: list[tuple[str, ...]]) -> int:
+def _shared_depth(parents: list[list[str]]) -> int:
     """How many outer folders hold every file, and so name no class."""
     levels = zip(*(parts[:-1] for parts in parents), strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -30,7 +30,8 @@ COLUMNS = {
 }
 REQUIRED = ("file", "label")
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
-TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?: ?s)?")
+NUMBER = r"(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?"
+TIME = re.compile(rf"(?:(?:(\d{{1,3}}):)?(\d{{1,4}}):)?({NUMBER})(?: ?s)?")
 
 
 def tables_in(root: Path) -> list[Path]:
@@ -97,7 +98,9 @@ def _clip(row: Row, path: str) -> Clip:
     if not row.cells["label"]:
         raise SerError(f"{path} has no label.")
     start, end = _seconds(row, "start"), _seconds(row, "end")
-    if end is not None and end <= (start or 0):
+    if (start is None) != (end is None):
+        raise SerError(f"the segment of {path} needs both a start and an end, or neither.")
+    if start is not None and end is not None and end <= start:
         raise SerError(f"the segment of {path} ends at {end:g} s, which is not after its start.")
     speaker = row.cells.get("speaker", "")
     return Clip(path, row.cells["label"], speaker, start=start, end=end)

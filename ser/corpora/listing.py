@@ -46,7 +46,7 @@ def _drop_repeats(scan: Scan) -> None:
     """Keep one of several equal rows, and none of several that disagree."""
     versions = defaultdict(set)
     for clip in scan.clips:
-        versions[clip.path, clip.start or 0, clip.end].add(clip)
+        versions[clip.path, clip.start, clip.end].add(clip)
     scan.clips = []
     for clips in versions.values():
         clip = min(clips, key=repr)
@@ -122,9 +122,7 @@ def _short_names(paths: list[str]) -> dict[str, str]:
 
 
 def _span(clip: Clip) -> str:
-    if not clip.start and clip.end is None:
-        return ""
-    return f"@{clip.start or 0:.12g}-" + ("" if clip.end is None else f"{clip.end:.12g}")
+    return "" if clip.end is None else f"@{clip.start:.12g}-{clip.end:.12g}"
 
 
 def _printable(text: str) -> str:
