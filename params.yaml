@@ -67,9 +67,9 @@ pretrain:
 
 finetune:
   optimizer: adamw
-  epochs: 10
+  epochs: 20
   batch_size: 64
-  learning_rate: 0.0005
+  learning_rate: 0.001
 
 fusion:
   layers: [256, 256, 1024]
@@ -89,8 +89,8 @@ scbamm:
   input: frames  # frames, whisper, mfcc_stats
   profile: quick  # quick, paper
   quick:
-    width: 64
-    lstm_units: 64
+    width: 128
+    lstm_units: 48
     step_ms: 40
     normalization: fold  # fold, utterance
     optimizer: rmsprop
@@ -114,7 +114,7 @@ scbamm:
     calibrate: false
 
 best:
-  groups: [whisper_mlp]
+  groups: [whisper_inner]
   copies: 2
   adapt: false  # true reads unlabelled test audio
 

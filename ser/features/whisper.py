@@ -40,7 +40,7 @@ class Group(FeatureGroup):
         }
 
     def load(self) -> Extractor:
-        return partial(self.encoder().means, of="states")
+        return partial(self.encoder().means, of=("states",))
 
     def pretrained(self) -> Pretrained:
         return find(self.model, "whisper", "features.whisper.model")

@@ -42,9 +42,10 @@ class Block:
             weights[:, len(states) :] = math.log(PADDING_STRIDE)
         key, value = keys_and_values
         attended = functional.scaled_dot_product_attention(query, key, value, weights)
-        states = states + self.attention_out(attended[0].transpose(0, 1).flatten(1))
+        attended = attended[0].transpose(0, 1).flatten(1)
+        states = states + self.attention_out(attended)
         activations = functional.gelu(self.expand(self.mlp_norm(states)))
-        return Output(states + self.contract(activations), activations, heads[1:])
+        return Output(states + self.contract(activations), activations, attended, heads[1:])
 
 
 class Output(NamedTuple):
@@ -52,6 +53,7 @@ class Output(NamedTuple):
 
     states: Tensor
     activations: Tensor
+    attended: Tensor
     keys_and_values: Tensor
 
 
@@ -99,14 +101,12 @@ class Encoder:
             states = output.states
             yield output
 
-    def means(self, samples: np.ndarray, of: str) -> np.ndarray:
-        """Each block's `states` or `activations`, averaged over time, end to end."""
-        windows = [
-            torch.cat(
-                [getattr(out, of).mean(0, dtype=torch.float32) for out in self.layers(window)]
-            )
-            for window in self.windows(samples)
-        ]
+    def means(self, samples: np.ndarray, of: tuple[str, ...]) -> np.ndarray:
+        """These fields of each block's `Output`, averaged over time, end to end."""
+        windows = []
+        for window in self.windows(samples):
+            parts = (getattr(output, name) for output in self.layers(window) for name in of)
+            windows.append(torch.cat([part.mean(dim=0, dtype=torch.float32) for part in parts]))
         return torch.stack(windows).mean(dim=0).cpu().numpy()
 
     def _log_mel(self, samples: Tensor) -> Tensor:

@@ -57,7 +57,8 @@ def finetune(
 
     def loss(rows: Tensor) -> Tensor:
         pairs = zip(branches, inputs, strict=True)
-        return torch.stack([criterion(shared(net(x[rows])), rows) for net, x in pairs]).mean()
+        # Scoring the sum lets a strong branch lead. Scored apart, all fit training equally well.
+        return criterion(shared(torch.stack([net(x[rows]) for net, x in pairs])).sum(dim=0), rows)
 
     network = nn.ModuleList([*branches, shared])
     curve = train(network, loss, shuffled(len(targets), schedule), schedule)

@@ -1,7 +1,7 @@
 """Class-balanced ridge regression, with exact scores for held-out speakers and no refitting."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ PENALTY = 0.3
 """On a kernel whose diagonal averages 1, so it suits any width."""
 
 SCALE_FLOOR = 0.05
-"""Added to each deviation, as a share of the typical one, so that dead units stay quiet."""
+"""Added to each value's scale, as a share of the typical one, so that dead units stay quiet."""
 
 INNER_FOLDS = 24
 FEWEST_SHARD_ROWS, MOST_SHARD_ROWS = 2000, 6000
@@ -28,7 +28,7 @@ def fit(
     The training clips are `rows` of each matrix in `copies`, the first of which is clean. A large
     training part is solved in shards whose weights are averaged, which takes linear time.
     """
-    centre, gain = _scaling(copies[0], rows)
+    centre, gain = _scaling(copies, rows)
     inner = [held for _, held in targets.inner_folds(INNER_FOLDS)]
     fold_of = np.zeros(len(rows), int)  # 0 is no fold, and the head that saw every clip.
     for fold, held in enumerate(inner, start=1):
@@ -63,13 +63,20 @@ def shard_count(rows: int, width: int) -> int:
     return math.ceil(rows / np.clip(8 * width, FEWEST_SHARD_ROWS, MOST_SHARD_ROWS))
 
 
-def _scaling(clean: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre = np.sum([clean[b].sum(axis=0, dtype=np.float64) for b in blocks(rows)], 0) / len(rows)
-    squares = np.sum([((clean[block] - centre) ** 2).sum(axis=0) for block in blocks(rows)], 0)
-    deviation = np.sqrt(squares / len(rows))
-    gain = 1 / (deviation + SCALE_FLOOR * np.median(deviation) + 1e-12)
-    gain /= np.linalg.norm(deviation * gain) + 1e-12
-    return centre.astype(np.float32), gain.astype(np.float32)
+def _scaling(copies: Sequence[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Divide each value by how far degrading a clip moves it, so the steady ones count most."""
+
+    def mean(of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        sums = [of(block).sum(axis=0, dtype=np.float64) for block in blocks(rows, 256)]
+        return (np.sum(sums, axis=0) / len(rows)).astype(np.float32)
+
+    clean, degraded = copies[0], copies[1:]
+    centre = mean(lambda block: clean[block])
+    variance = moved = mean(lambda block: (clean[block] - centre) ** 2)
+    if degraded:
+        moved = mean(lambda b: np.mean([(copy[b] - clean[b]) ** 2 for copy in degraded], axis=0))
+    gain = 1 / (np.sqrt(moved) + SCALE_FLOOR * np.sqrt(np.median(moved)) + 1e-12)
+    return centre, gain / (np.linalg.norm(np.sqrt(variance) * gain) + 1e-12)
 
 
 def _solve(

@@ -19,7 +19,6 @@ PADDED_MS = 10_240
 """The paper's 1,024 frames. Without a mask, the padding is part of the input."""
 
 LENGTH_JITTER = 0.25
-STACK = True
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Shape:
     lstm_units: int
     classes: int
     pool: int
+    """Frames that stand side by side in each step."""
     skip: int
     fixed_length: int
     """Steps to pad to where there is no mask; 0 where there is one."""
@@ -98,7 +98,7 @@ def fit(
     torch.manual_seed(seed)
     pool = max(1, round(profile.step_ms / frame_ms))
     shape = Shape(
-        inputs=clips[0].shape[1] * (pool if STACK else 1),
+        inputs=clips[0].shape[1] * pool,
         width=profile.width,
         lstm_units=profile.lstm_units,
         classes=len(targets.classes),
@@ -150,9 +150,8 @@ def _batch(clips: list[np.ndarray], scaler: State, shape: Shape) -> tuple[Tensor
     padded = np.zeros((len(clips), steps * shape.pool, clips[0].shape[1]), np.float32)
     for row, clip in zip(padded, clips, strict=True):
         row[: len(clip)] = scale(scaler or fit_scaler(clip), clip)
-    pooled = tensor(padded).unflatten(1, (steps, shape.pool))
-    pooled = pooled.flatten(2) if STACK else pooled.mean(dim=2)
-    return pooled, torch.tensor(lengths, device=pooled.device)
+    stacked = tensor(padded).view(len(clips), steps, shape.inputs)
+    return stacked, torch.tensor(lengths, device=stacked.device)
 
 
 def _similar_lengths(lengths: Tensor, shape: Shape, size: int) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""The wide activations inside the lower two thirds of Whisper's encoder, averaged over time."""
+"""The MLP activations and attention heads of Whisper's lower blocks, averaged over time."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,14 @@ class Group(whisper.Group):
     section = "whisper"
 
     def columns(self) -> list[str]:
-        units = range(self.pretrained().config["encoder_ffn_dim"])
-        return [f"mlp{layer + 1}_{unit}" for layer in range(self.depth()) for unit in units]
+        config = self.pretrained().config
+        widths = {"mlp": config["encoder_ffn_dim"], "attention": config["d_model"]}
+        return [
+            f"{part}{layer + 1}_{unit}"
+            for layer in range(self.depth())
+            for part, width in widths.items()
+            for unit in range(width)
+        ]
 
     def depth(self) -> int:
         # The blocks above have turned to the words and dropped the voice.
@@ -22,4 +28,4 @@ class Group(whisper.Group):
     def load(self) -> Extractor:
         encoder = self.encoder()
         encoder.remember_padding()
-        return partial(encoder.means, of="activations")
+        return partial(encoder.means, of=("activations", "attended"))
