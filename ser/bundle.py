@@ -16,7 +16,8 @@ from ser.models.state import State
 
 FORMAT = 1
 INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
-PICKLES = ("*.bin", "*.pt", "*.pth", "*.pkl", "*.ckpt", "*.h5", "*.msgpack", ".*")
+# Of a folder of weights: Hugging Face's format, and a TensorFlow SavedModel's.
+WEIGHT_FILES = ("config.json", "model*.safetensors", "saved_model.pb", "variables/*", "assets/*")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Bundle:
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
     with atomic(folder) as scratch:
         scratch.mkdir()
-        features = [_carry_weights(group, scratch) for group in bundle.features]
+        features = _carry_weights(bundle.features, scratch)
         arrays = {name: np.require(value, None, "C") for name, value in state.items()}
         (scratch / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
         files = sorted(path for path in scratch.rglob("*") if path.is_file())
@@ -88,17 +89,27 @@ def _read_index(folder: Path) -> dict[str, Any]:
     return index
 
 
-def _carry_weights(group: BundledGroup, folder: Path) -> BundledGroup:
-    if not group.carried:
-        return group
-    source = Path(group.options[group.carried]).expanduser()
-    inside = Path("weights", group.group)
-    if source.is_dir():
-        shutil.copytree(source, folder / inside, ignore=shutil.ignore_patterns(*PICKLES))
-    else:
-        (folder / inside).parent.mkdir(exist_ok=True)
-        shutil.copyfile(source, folder / inside)
-    return replace(group, options=group.options | {group.carried: inside.as_posix()})
+def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGroup]:
+    """Copy weights from the user's disk, once for the groups that share them."""
+    places: dict[Path, str] = {}
+    carrying = []
+    for group in groups:
+        if group.carried:
+            source = Path(group.options[group.carried]).expanduser()
+            inside = places.setdefault(source, f"weights/{group.group}")
+            group = replace(group, options=group.options | {group.carried: inside})
+        carrying.append(group)
+    for source, inside in places.items():
+        _copy_weights(source, folder / inside)
+    return carrying
+
+
+def _copy_weights(source: Path, target: Path) -> None:
+    files = [source] if source.is_file() else [f for p in WEIGHT_FILES for f in source.glob(p)]
+    for file in files:
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
 
 
 def _checksum(index: dict[str, Any]) -> str:

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator
 from enum import StrEnum
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -96,10 +97,11 @@ def predict(
     if picture:
         check_picture(picture)
     loaded = Model(model)
+    predictions = loaded.stream(paths, adapt=adapt)
     faults, long = [], []
 
     def labelled() -> Iterator[Prediction]:
-        for prediction in loaded.stream(paths, adapt=adapt):
+        for prediction in predictions:
             if prediction.error:
                 faults.append(prediction.error)
                 print(f"Error: {prediction.error}", file=sys.stderr)
@@ -108,7 +110,9 @@ def predict(
                 long.append(prediction)
             yield prediction
 
-    WRITERS[output_format](labelled(), loaded.classes, sys.stdout)
+    out = cast(TextIOWrapper, sys.stdout)
+    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    WRITERS[output_format](labelled(), loaded.classes, out)
     if picture:
         draw_timelines(long, loaded.classes, picture)
     if faults:

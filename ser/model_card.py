@@ -27,6 +27,7 @@ def model_card(
         "Speakers may overlap between the folds, so the scores flatter it.": "speakers_overlap",
         "The scores come from a method that reads unlabelled test audio.": "transductive",
     }
+    adapt = " --adapt" if scores["transductive"] and bundle.system == "best" else ""
     speakers = manifest["speaker"].nunique() if corpus["speakers_known"] else "unknown"
     counts = manifest["label"].value_counts().sort_index()
     sections = {
@@ -55,7 +56,7 @@ def model_card(
         [
             f"# Speech emotion model: {bundle.system}",
             *(f"**{text}**" for text, mark in marks.items() if scores[mark]),
-            "    ser predict RECORDING --model THIS_FOLDER",
+            f"    ser predict RECORDINGS --model THIS_FOLDER{adapt}",
             *(f"## {title}\n\n{_bullets(lines)}" for title, lines in sections.items()),
         ]
     ) + "\n"  # fmt: skip

@@ -1,13 +1,14 @@
 """From parsed YAML or JSON to checked settings, with each fault named."""
 
 import dataclasses
+import re
 import typing
 from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from ser.errors import SerError, listed, suggestion
-from ser.settings import UNSET_PATH, Params
+from ser.settings import UNSET_PATH, Params, Source
 
 Parsed = TypeVar("Parsed")
 
@@ -15,21 +16,31 @@ Parsed = TypeVar("Parsed")
 def parse_params(raw: Any) -> Params:
     if isinstance(raw, dict) and isinstance(features := raw.get("features"), dict):
         options = {name: value or {} for name, value in features.items() if name != "groups"}
-        raw = {**raw, "features": {"groups": features.get("groups"), "options": options}}
-    return parse(Params, raw)
+        groups = {name: value for name, value in features.items() if name == "groups"}
+        raw = {**raw, "features": {**groups, "options": options}}
+    params = parse(Params, raw)
+    known = [*params.features.options, *params.features.groups]
+    if strays := [name for name in params.branches.hidden if name not in known]:
+        raise _refusal([f"branches.hidden.{n} is no group. {suggestion(n, known)}" for n in strays])
+    return params
 
 
 def parse(kind: type[Parsed], raw: Any, where: tuple[str, ...] = ()) -> Parsed:
     try:
         return TypeAdapter(kind).validate_python(_tidy(kind, raw))
     except ValidationError as error:
-        faults = [_describe(kind, where, fault) for fault in error.errors()]
-        raise SerError(f"Fix these parameters in params.yaml:{listed(faults)}") from None
+        raise _refusal([_describe(kind, where, fault) for fault in error.errors()]) from None
+
+
+def _refusal(faults: list[str]) -> SerError:
+    return SerError(f"Fix these parameters in params.yaml:{listed(faults)}")
 
 
 def _tidy(kind: Any, raw: Any) -> Any:
     """Read unambiguous slips as they were meant: letter case, a lone item for a list."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if raw is None and (origin is dict or kind is Source):
+        return {}
     if isinstance(raw, dict):
         kinds = _field_types(kind)
         other = arguments[1] if origin is dict else Any
@@ -64,4 +75,6 @@ def _describe(kind: Any, where: tuple[str, ...], fault: Any) -> str:
         return f"{name + ': ' if name else ''}{fault['ctx']['error']}."
     if fault["type"] == "dataclass_type":
         return f"{name or 'The file'} must hold `name: value` lines."
-    return f"{name} is {fault['input']!r}. {fault['msg'].replace('Input', 'It')}."
+    value = "empty" if fault["input"] is None else repr(fault["input"])
+    wanted = re.sub("^(Input|Tuple)", "It", fault["msg"]).replace(" after validation", "")
+    return f"{name} is {value}. {wanted.replace('valid tuple', 'list')}."

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -23,6 +23,7 @@ from ser.prediction.results import NO_SPEECH, Prediction, Segment
 
 PathLike = str | os.PathLike[str]
 Source = tuple[str | None, Iterable[Piece]]
+Score = Callable[[dict[str, np.ndarray]], np.ndarray]
 WHOLE_SECONDS = 30
 SYNTHETIC = "the model was trained on synthetic audio"
 ADAPTED = "adapted to one speaker, which reads unlabelled test audio"
@@ -70,10 +71,7 @@ class Model:
         elif is_path and not Path(source).is_dir():
             (prediction,) = self.stream([source], adapt=adapt)
         else:
-            paths = [source] if is_path else list(source)
-            if not all(isinstance(path, str | os.PathLike) for path in paths):
-                raise SerError("An array needs its rate: predict(samples, sample_rate=16000).")
-            return list(self.stream(paths, adapt=adapt))
+            return list(self.stream([source] if is_path else source, adapt=adapt))
         if prediction.error:
             raise SerError(prediction.error)
         return prediction
@@ -85,15 +83,18 @@ class Model:
 
     def _label(self, sources: Iterable[Source], adapt: bool) -> Iterator[Prediction]:
         marks = [SYNTHETIC] * self._bundle.held_out["synthetic"] + [ADAPTED] * adapt
-        for heard in self._adapted(sources) if adapt else self._unadapted(sources):
-            yield replace(self._prediction(heard), marks=marks)
+        recordings = self._adapted(sources) if adapt else self._unadapted(sources)
+        return (replace(self._prediction(heard), marks=list(marks)) for heard in recordings)
 
     def _unadapted(self, sources: Iterable[Source]) -> Iterator[Heard]:
         return self._hear(sources, partial(systems.probabilities, self._bundle.system, self._state))
 
     def _adapted(self, sources: Iterable[Source]) -> Iterator[Heard]:
         if self._bundle.system != "best":
-            raise SerError("Adaptation needs a model of `best`. Set export.system to best.")
+            raise SerError(
+                f"Adaptation needs a model of `best`, and this is one of `{self._bundle.system}`. "
+                "Set export.system to best and run `dvc repro`."
+            )
         state = part(self._state, "best")
 
         def head_scores(clip: dict[str, np.ndarray]) -> np.ndarray:
@@ -104,7 +105,7 @@ class Model:
         chances = iter(adaptation.adapted(state, np.array(scores)) if scores else [])
         return (replace(heard, rows=list(islice(chances, len(heard.rows)))) for heard in recordings)
 
-    def _hear(self, sources: Iterable[Source], score: Any) -> Iterator[Heard]:
+    def _hear(self, sources: Iterable[Source], score: Score) -> Iterator[Heard]:
         """Extract the pieces of all recordings in parallel, and yield each recording when done."""
         waiting: deque[Heard] = deque()
         owners: deque[Heard] = deque()

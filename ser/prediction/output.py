@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TextIO
 
 from ser.csv_text import spreadsheet_text
-from ser.prediction.results import Prediction
+from ser.prediction.results import NO_SPEECH, Prediction
 
 Row = tuple[Prediction, float | None, float | None, str, dict[str, float]]
 
@@ -31,16 +31,21 @@ def write_csv(predictions: Iterable[Prediction], classes: Sequence[str], out: Te
 
 
 def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
-    width = max(map(len, [*classes, "no speech"]))
+    width = max(map(len, [*classes, NO_SPEECH]))
     out.write(f"{'label':{width}}  chance  path\n")
     marks: dict[str, None] = {}
     for prediction, start, end, label, chances in _rows(predictions):
         chance = f"{chances[label]:.0%}" if chances else ""
         span = "" if start is None or end is None else f"  {_clock(start)}-{_clock(end)}"
         line = f"{label:{width}}  {chance:>6}  {prediction.path}{span}"
-        out.write("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n")
+        out.write(printable(line) + "\n")
         marks |= dict.fromkeys(prediction.marks)
     out.writelines(f"Note: {mark}.\n" for mark in marks)
+
+
+def printable(text: str) -> str:
+    """Escape control codes, and the bytes of a file name that is not Unicode."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _rows(predictions: Iterable[Prediction]) -> Iterator[Row]:

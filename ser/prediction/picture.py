@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ser.errors import SerError
 from ser.files import atomic
+from ser.prediction.output import printable
 from ser.prediction.results import Prediction
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -19,16 +20,15 @@ def check_picture(path: Path) -> None:
 def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    shown = [prediction for prediction in predictions if prediction.segments]
-    if not 0 < len(shown) <= MOST_RECORDINGS:
+    if not 0 < len(predictions) <= MOST_RECORDINGS:
         raise SerError(
             f"{path} was not drawn: a picture shows 1 to {MOST_RECORDINGS} long recordings with "
-            f"speech, and {len(shown)} were given. A short clip has one label and no timeline."
+            f"speech, and {len(predictions)} were given. A short clip has no timeline."
         )
-    figure = Figure(figsize=(11, (1.1 + 0.3 * len(classes)) * len(shown)), layout="constrained")
-    for axes, prediction in zip(
-        figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True
-    ):
+    height = (1.1 + 0.3 * len(classes)) * len(predictions)
+    figure = Figure(figsize=(11, height), layout="constrained")
+    panels = figure.subplots(len(predictions), squeeze=False)[:, 0]
+    for axes, prediction in zip(panels, predictions, strict=True):
         for row, name in enumerate(classes):
             own = [segment for segment in prediction.segments if segment.label == name]
             colours = [(f"C{row}", segment.probabilities[name]) for segment in own]
@@ -38,6 +38,6 @@ def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], pa
         axes.set(xlim=(0, None), ylim=(len(classes) - 0.5, -0.5))
         axes.set_xlabel("Seconds. Paler bars are less certain.")
         title = "; ".join([Path(prediction.path or "").name, *prediction.marks])
-        axes.set_title(title, loc="left", parse_math=False)
+        axes.set_title(printable(title), loc="left", parse_math=False)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=120)

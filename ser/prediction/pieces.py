@@ -23,7 +23,12 @@ class Piece:
 
 def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """Files as they are, and the recordings in each folder. An empty folder stays, to be named."""
-    return [file for p in map(Path, paths) for file in (p.is_dir() and audio.find(p)) or [p]]
+    files = []
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise SerError("Give paths, or an array with its rate: predict(samples, 16000).")
+        files += (Path(path).is_dir() and audio.find(Path(path))) or [Path(path)]
+    return files
 
 
 def pieces_of_file(path: Path, longest_whole: float) -> Iterator[Piece]:

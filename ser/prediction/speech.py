@@ -14,12 +14,15 @@ WINDOW = 60 * RATE
 OPEN_END = RATE
 LONGEST_SEGMENT_SECONDS = 10
 SHORTEST_PAUSE_MS = 400
-FAINTEST_SPEECH = 0.2
-"""Far under the usual 0.5, as a whole clip of sobs or shouts must still get its label."""
+CLEAR_SPEECH, FAINT_SPEECH = 0.5, 0.2
+FRAME = 512
+SYLLABLE_SWING = 4  # 6 dB
 
 
 def has_speech(signal: np.ndarray) -> bool:
-    return bool(signal.any() and _chances(signal).max() >= FAINTEST_SPEECH)
+    """Sobs and shouts may score as low as noise does, but their level is not steady."""
+    chance = _chances(signal).max() if signal.any() else 0
+    return bool(chance >= CLEAR_SPEECH or (chance >= FAINT_SPEECH and _swings(signal)))
 
 
 def segments(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -40,11 +43,19 @@ def segments(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
         yield start + first, held[first:last].copy()
 
 
+def _swings(signal: np.ndarray) -> bool:
+    treble = np.diff(signal.astype(np.float64))  # Rumble swings too.
+    power = (treble[: len(treble) // FRAME * FRAME].reshape(-1, FRAME) ** 2).mean(axis=1)
+    soft, loud = np.quantile(power, [0.1, 0.9])
+    return bool(loud > SYLLABLE_SWING * soft)
+
+
 def _spans(signal: np.ndarray) -> list[tuple[int, int]]:
     if not signal.any():
         return []
     spans = _silero().get_speech_timestamps_from_probs(
         _chances(signal).tolist(),
+        threshold=CLEAR_SPEECH,
         max_speech_duration_s=LONGEST_SEGMENT_SECONDS,
         min_silence_duration_ms=SHORTEST_PAUSE_MS,
         speech_pad_ms=100,
