@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/corpora),)
 export SER_CORPORA ?= $(abspath ../shared/corpora)
 endif
 
-.PHONY: repro demo test setup
+.PHONY: repro demo test setup lock
 
 repro: setup
 	$(VENV)/bin/dvc repro
@@ -35,3 +35,11 @@ $(VENV)/.ready: requirements.lock pyproject.toml
 $(VENV)/.dev: $(VENV)/.ready requirements-dev.lock
 	$(VENV)/bin/python -m pip install --quiet --requirement requirements-dev.lock
 	touch $@
+
+# torch pins its own CUDA libraries, which a CPU build must not pull in.
+COMPILE := $(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header \
+	--no-annotate pyproject.toml
+lock: $(VENV)/.dev
+	$(COMPILE) --all-extras --output-file requirements-dev.lock
+	$(COMPILE) --constraint requirements-dev.lock --output-file requirements.lock
+	perl -i -ne 'print unless /^(nvidia-|cuda-|triton)/' requirements.lock requirements-dev.lock
