@@ -17,6 +17,8 @@ OPTIONS = {
 }
 PLAYLIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"[internetshortcut]", b"http", b"file")
 FORMATS_WITH_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
+# Tags and padding, which joined or edited MP3s hold between their frames.
+MP3_FILLER = (b"ID3", b"TAG", b"APETAGEX", b"\0\0\0\0")
 SLACK_SECONDS = 0.15
 # Writers disagree on whether a WAV's size counts its header.
 SLACK_BYTES = 64
@@ -45,14 +47,17 @@ def _decode(container: InputContainer, path: Path) -> Iterator[av.AudioFrame]:
     if not container.streams.audio:
         raise SerError(f"{path} has no sound track.")
     track = container.streams.audio[0]
-    reached = 0.0
+    is_mp3 = container.format.name == "mp3"
+    declared, reached = _declared_seconds(container), 0.0
     # A video's picture may outlast its sound, so every stream counts towards the length.
     for packet in container.demux(*container.streams):
         if packet.pts is not None and packet.time_base:
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream is track:
+        if is_mp3 and bytes(packet).startswith(MP3_FILLER):
+            declared = 0.0  # FFmpeg counts the filler as sound
+        elif packet.stream is track:
             yield from track.decode(packet)
-    if reached < _declared_seconds(container) - SLACK_SECONDS:
+    if reached < declared - SLACK_SECONDS:
         raise SerError(f"{path} {CUT_OFF}")
 
 

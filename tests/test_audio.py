@@ -84,6 +84,12 @@ def test_formats_are_read_by_content(tmp_path, name, codec, container, picture):
     assert_is_the_tone(audio.read(encoded(tmp_path / name, codec, container, picture=picture)))
 
 
+def test_joined_and_padded_mp3s_are_whole(tmp_path):
+    part = encoded(path := tmp_path / "a.mp3", "mp3").read_bytes()
+    path.write_bytes(part + part + bytes(3000))
+    assert_is_the_tone(audio.read(path), seconds=2)
+
+
 def test_vorbis_and_surround_sound(tmp_path):
     assert_is_the_tone(audio.read(saved(tmp_path / "a.ogg", tone())))
     assert_is_the_tone(audio.read(encoded(tmp_path / "a.m4a", "alac", layout="5.1")))
