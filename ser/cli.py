@@ -51,7 +51,7 @@ def init(
     from ser import project
 
     project.init(folder, project.source_of(corpus, labels, pattern), changes or [])
-    print(f"Made {folder}. Run `dvc repro` in it.")
+    print(f"Made a project in {folder.resolve()}. Run `dvc repro` in it.")
 
 
 @app.command()
@@ -60,7 +60,7 @@ def update(folder: Annotated[Path, Argument()] = Path()) -> None:
     from ser import project
 
     project.update(folder)
-    print(f"Updated {folder / 'dvc.yaml'} and {folder / 'params.yaml'}.")
+    print(f"{folder / 'dvc.yaml'} and {folder / 'params.yaml'} are up to date.")
 
 
 @app.command()

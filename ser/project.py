@@ -76,7 +76,8 @@ def update(folder: Path) -> None:
         raise SerError(f"{folder} is no project that `ser init` made.")
     params = _read_yaml(folder / "params.yaml")
     _add_missing(params, _default_params())
-    _write_yaml(folder / "params.yaml", params)
+    if params != _read_yaml(folder / "params.yaml"):  # Writing it may change its layout.
+        _write_yaml(folder / "params.yaml", params)
     _write_pipeline(folder, pipeline)
 
 

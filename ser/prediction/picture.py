@@ -25,7 +25,7 @@ def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], pa
             f"{path} was not drawn: a picture shows 1 to {MOST_RECORDINGS} long recordings with "
             f"speech, and {len(predictions)} were given. A short clip has no timeline."
         )
-    height = (1.1 + 0.3 * len(classes)) * len(predictions)
+    height = (1.1 + 0.3 * len(classes)) * len(predictions) + 0.3
     figure = Figure(figsize=(11, height), layout="constrained")
     panels = figure.subplots(len(predictions), squeeze=False)[:, 0]
     for axes, prediction in zip(panels, predictions, strict=True):
@@ -33,11 +33,12 @@ def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], pa
             own = [segment for segment in prediction.segments if segment.label == name]
             colours = [(f"C{row}", segment.probabilities[name]) for segment in own]
             spans = [(segment.start, segment.end - segment.start) for segment in own]
-            axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)
+            axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours, snap=False)
         axes.set_yticks(range(len(classes)), classes, parse_math=False)
         axes.set(xlim=(0, None), ylim=(len(classes) - 0.5, -0.5))
-        axes.set_xlabel("Seconds. Paler bars are less certain.")
-        title = "; ".join([Path(prediction.path or "").name, *prediction.marks])
-        axes.set_title(printable(title), loc="left", parse_math=False)
+        axes.set_xlabel("Seconds")
+        axes.set_title(printable(Path(prediction.path or "").name), loc="left", parse_math=False)
+    notes = ["Paler bars are less certain.", *(f"Note: {mark}." for mark in predictions[0].marks)]
+    figure.supxlabel(" ".join(notes), fontsize="small")
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=120)
