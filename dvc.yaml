@@ -145,7 +145,7 @@ stages:
       ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
       ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
       ser/training/fusion.py, ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
-    params: [systems.fusion, finetune, model.dropout, seed]
+    params: [systems.fusion, finetune, model, seed]
     outs: [data/checkpoints/finetune, data/curves/finetune.csv]
 
   fusion:
@@ -161,7 +161,7 @@ stages:
       ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
       ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
       ser/training/inputs.py, ser/validation.py]
-    params: [systems.fusion, fusion, model.dropout, seed]
+    params: [systems.fusion, fusion, model, seed]
     outs: [data/checkpoints/fusion, data/curves/fusion.csv, data/views/fusion.parquet]
 
   svm:
@@ -177,7 +177,7 @@ stages:
       ser/parallel.py, ser/settings.py, ser/tables.py, ser/training/__init__.py,
       ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
       ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
-    params: [systems.fusion, svm, finetune, fusion, model.dropout, seed]
+    params: [systems.fusion, svm, finetune, fusion, model, seed]
     outs: [data/checkpoints/svm, data/predictions/fusion.parquet]
 
   scbamm:
@@ -190,7 +190,7 @@ stages:
       ser/parallel.py, ser/settings.py, ser/tables.py, ser/training/__init__.py,
       ser/training/checkpoints.py, ser/training/folds.py, ser/training/gathering.py,
       ser/training/inputs.py, ser/training/scbamm.py, ser/validation.py]
-    params: [systems.scbamm, scbamm, model.dropout, seed]
+    params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,
       data/views/attention.parquet]
 
@@ -239,7 +239,7 @@ stages:
       ser/errors.py, ser/export.py, ser/files.py, ser/markdown.py, ser/model_card.py,
       ser/models/__init__.py, ser/models/state.py, ser/settings.py, ser/tables.py,
       ser/training/__init__.py, ser/training/checkpoints.py, ser/validation.py]
-    params: [export]
+    params: [export.system]
     outs: [data/model]
 
 plots:

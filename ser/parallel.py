@@ -1,5 +1,6 @@
-"""The one map function behind all parallel work: on threads, processes or a Ray cluster."""
+"""The one map function behind all parallel work, on threads or on processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -62,6 +63,8 @@ def processes(
     """The pool for work that seeds a global generator. Each worker receives `function` once."""
     context = multiprocessing.get_context(start_method)
     others = set(multiprocessing.active_children())
+    # A forked worker that collected our garbage would wait for threads that it does not have.
+    gc.freeze()
     executor = ProcessPoolExecutor(workers, context, _start_worker, (function,))
     try:
         yield lambda item: executor.submit(_run_in_worker, item), workers
@@ -71,6 +74,7 @@ def processes(
         raise
     finally:
         executor.shutdown()
+        gc.unfreeze()
 
 
 def parallel_map(

@@ -42,4 +42,6 @@ def params_of(stage):
             read.add(ast.unparse(node).removeprefix("params."))
     read = {name.replace(".options[name]", ".${item}").removesuffix("[key]") for name in read}
     read = {name.replace(".options['", ".").removesuffix("']") for name in read}
+    # Declaring the whole of this one-value section also catches a misspelt name beside it.
+    read = {name.replace("model.dropout", "model") for name in read}
     return {name for name in read if not any(name.startswith(f"{other}.") for other in read)}

@@ -1,8 +1,11 @@
 """The per-clip cache: nothing twice, and nothing stale."""
 
+import gc
 import importlib
+import os
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +16,7 @@ from ser.conditioning import Conditioned
 from ser.corpora.synthetic import speak
 from ser.extraction import extract
 from ser.features import whisper
-from ser.parallel import parallel_map
+from ser.parallel import parallel_map, processes
 from ser.settings import AudioSettings
 from tests.projects import tiny_whisper
 
@@ -107,3 +110,21 @@ def test_the_map_keeps_order_and_reads_only_a_little_ahead(monkeypatch):
     results = parallel_map(lambda item: item * 2, items)
     assert [next(results) for _ in range(3)] == [0, 2, 4]
     assert next(items) < 50
+
+
+class Litter:
+    """Garbage whose clean-up only its own process can do, like a decoder's threads."""
+
+    def __init__(self, witness):
+        self.itself, self.witness, self.owner = self, witness, os.getpid()
+
+    def __del__(self):
+        if os.getpid() != self.owner:
+            self.witness.touch()
+
+
+def test_workers_leave_the_parents_garbage_alone(tmp_path):
+    gc.collect()
+    Litter(tmp_path / "collected")
+    list(parallel_map(gc.collect, [2], partial(processes, workers=1)))
+    assert not (tmp_path / "collected").exists()

@@ -9,7 +9,7 @@ from ser.models.targets import Targets
 from ser.validation import parse_params
 from tests.projects import TINY, Project, only, raw_params
 
-PARAMS = parse_params(raw_params(TINY | {"branches.hidden": {"wide": [24, 20]}}))
+PARAMS = parse_params(raw_params(TINY | {"branches.hidden": {"is10": [24, 20]}}))
 LONGER = replace(PARAMS.pretrain, epochs=30, batch_size=16, learning_rate=0.005)
 
 
@@ -17,7 +17,7 @@ def groups(seed=0, clips=90):
     """Two views, on far different scales, of three hidden causes. The largest is the label."""
     causes = np.random.default_rng(seed).normal(size=(clips, 3))
     mixing = np.random.default_rng(9)
-    views = {"wide": causes @ mixing.normal(size=(3, 40)), "narrow": 1e4 * causes + 7}
+    views = {"is10": causes @ mixing.normal(size=(3, 40)), "egemaps": 1e4 * causes + 7}
     targets = Targets.of(causes.argmax(axis=1).astype(str), np.arange(clips) % 3)
     return {name: values.astype(np.float32) for name, values in views.items()}, targets
 
@@ -29,9 +29,9 @@ def test_autoencoders_learn_to_reconstruct(kind):
         groups()[0], second, PARAMS.branches, replace(LONGER, kind=kind), 0
     )
     assert curve[-1] < curve[0] / 3
-    shapes = [state[f"branch.wide.layers.{layer}.weight"].shape for layer in range(3)]
+    shapes = [state[f"branch.is10.layers.{layer}.weight"].shape for layer in range(3)]
     assert shapes == [(24, 40), (20, 24), (16, 20)]
-    assert state["branch.narrow.layers.0.weight"].shape == (16, 3)
+    assert state["branch.egemaps.layers.0.weight"].shape == (16, 3)
 
 
 def test_corruption_makes_reconstruction_harder():
@@ -47,7 +47,7 @@ def test_shlas_penalty_shrinks_the_encoder():
     def size(penalty):
         settings = replace(LONGER, kind="shla", encoder_l2=penalty)
         state, _ = fusion.pretrain(groups()[0], groups(1)[0], PARAMS.branches, settings, 0)
-        return np.linalg.norm(state["branch.wide.layers.0.weight"].astype(float))
+        return np.linalg.norm(state["branch.is10.layers.0.weight"].astype(float))
 
     assert size(0.1) < size(0) / 2
 

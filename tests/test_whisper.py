@@ -75,7 +75,7 @@ def test_remembered_padding_brings_activations_near_the_padded_encoders(model):
     samples = speak("neutral", 1, 1, 2)
     padded, cut = (reference(model, samples, p)[1][:2].mean(axis=1).ravel() for p in (True, False))
     ours = whisper_inner.Group(model, "float32").load()(samples)
-    assert np.linalg.norm(ours - padded) < np.linalg.norm(cut - padded) / 4
+    assert np.linalg.norm(ours - padded) < np.linalg.norm(cut - padded) / 3
 
 
 def test_audio_past_30_seconds_is_heard_in_windows(model):

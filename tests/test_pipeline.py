@@ -1,0 +1,141 @@
+"""The checkout's own dvc.yaml under the real DVC, with tiny settings."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from ser.code import ROOT
+from tests.browser import check_report
+from tests.projects import SYSTEMS, TINY, raw_params
+
+NETWORKS = ["finetune", "fusion", "svm", "scbamm"]
+AFTERWARDS = ["evaluate", "report", "export"]
+
+
+class Checkout:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *command, fails=False):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            command, cwd=self.folder, env=os.environ | {"PATH": path}, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600,
+        )  # fmt: skip
+        assert bool(done.returncode) == fails, done.stdout
+        return done.stdout
+
+    def stages_run(self, *arguments):
+        return re.findall(r"Running stage '(.+)'", self.run("dvc", *arguments))
+
+    def summary(self):
+        return json.loads((self.folder / "metrics" / "summary.json").read_text())
+
+    def experiments(self):
+        (commit,) = json.loads(self.run("dvc", "exp", "show", "--json"))[1:]
+        return {exp["name"]: exp["revs"][0]["data"] for exp in commit["experiments"]}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("ser", "stages"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in (
+        "dvc.yaml",
+        ".gitignore",
+        ".dvcignore",
+        ".dvc/config",
+        ".dvc/.gitignore",
+        "data/unset",
+    ):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    YAML().dump(raw_params(TINY), folder / "params.yaml")
+    checkout = Checkout(folder)
+    checkout.run("git", "init", "--quiet")
+    checkout.run("git", "config", "user.name", "Test")
+    checkout.run("git", "config", "user.email", "test@example.org")
+    checkout.first = checkout.stages_run("repro")
+    checkout.run("git", "add", "--all")
+    checkout.run("git", "commit", "--quiet", "--message", "Run")
+    return checkout
+
+
+@pytest.fixture
+def checkout(finished):
+    yield finished
+    finished.run("git", "reset", "--quiet", "--hard")
+    finished.run("dvc", "checkout", "--force")
+
+
+def test_cheap_checks_come_first_and_a_second_run_runs_nothing(finished):
+    assert finished.first[:5] == ["check", "fetch", "ingest", "split", "extract@egemaps"]
+    assert finished.stages_run("repro") == []
+    assert all(finished.summary()[system]["synthetic"] for system in SYSTEMS)
+
+
+def test_the_report_and_the_plots_are_drawn(finished):
+    finished.run("dvc", "plots", "show")
+    assert "confusion.csv" in (finished.folder / "dvc_plots" / "index.html").read_text()
+    assert "synthetic" in check_report(finished.folder / "metrics" / "report.html")["text"].lower()
+
+
+def test_dropout_reruns_only_the_networks_and_going_back_trains_nothing(checkout):
+    before = checkout.summary()
+    ran = checkout.stages_run("exp", "run", "--name", "wetter", "-S", "model.dropout=0.2")
+    assert ran == NETWORKS + AFTERWARDS
+    changed = json.loads(checkout.run("dvc", "metrics", "diff", "--json"))["metrics/summary.json"]
+    assert {name.partition(".")[0] for name in changed} == {"fusion", "scbamm"}
+    assert "fusion: " in checkout.run("python", "-m", "ser", "compare", "HEAD", "wetter")
+
+    assert checkout.stages_run("exp", "run", "-S", "model.dropout=0.1") == []
+    assert checkout.summary() == before
+
+
+def test_temp_and_queue_give_the_same_experiment(checkout):
+    change = ("-S", "baseline.c=[0.00001]")
+    ran = checkout.stages_run("exp", "run", "--temp", "--name", "temp", *change)
+    assert ran == ["baseline", *AFTERWARDS]
+    checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", *change)
+    checkout.run("dvc", "exp", "run", "--run-all")
+    temp, queued = (checkout.experiments()[name]["metrics"] for name in ("temp", "queued"))
+    assert temp == queued
+    assert temp["metrics/summary.json"]["data"]["baseline"] != checkout.summary()["baseline"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [("model.dropout=1.5", "model.dropout"), ("features.groups=[egemap]", "Did you mean egemaps")],
+)
+def test_a_wrong_parameter_fails_in_the_first_stage(checkout, change, named):
+    output = checkout.run("dvc", "exp", "run", "-S", change, fails=True)
+    assert named in output and "Traceback" not in output
+    assert output.count("Running stage") == 1
+
+
+def test_a_study_tabulates_experiments(checkout):
+    rows = ("--only", "svm", "--only", "knn")
+    checkout.run("python", "-m", "ser", "study", "fusion", *rows)
+    lines = (checkout.folder / "metrics" / "study-fusion.md").read_text().splitlines()
+    first, second = ([cell.strip() for cell in line.split("|")] for line in lines[-2:])
+    assert (first[1], second[1]) == ("SVM, synthetic", "KNN, synthetic")
+    assert float(first[2]) == pytest.approx(100 * checkout.summary()["fusion"]["uar"], abs=0.06)
+    assert "p = " in second[-2]
+
+
+def test_a_clone_that_pulls_has_nothing_to_run(finished, tmp_path):
+    finished.run("dvc", "remote", "add", "--local", "folder", str(tmp_path / "remote"))
+    finished.run("dvc", "push", "--remote", "folder")
+    finished.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
+    clone = Checkout(tmp_path / "clone")
+    clone.run("dvc", "remote", "add", "--default", "folder", str(tmp_path / "remote"))
+    clone.run("dvc", "pull")
+    assert clone.stages_run("repro") == []

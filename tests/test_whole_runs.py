@@ -1,0 +1,81 @@
+"""Every stage on each corpus layout and feature group."""
+
+import subprocess
+import sys
+
+import pytest
+
+from ser.code import ROOT
+from ser.corpora.synthetic import generate
+from ser.errors import SerError
+from ser.tables import read_record
+from tests.corpus_trees import make_casia, make_iemocap
+from tests.made_weights import make_soundnet, make_vggish
+from tests.projects import SYSTEMS, Project, only, tiny_whisper
+
+
+def test_iemocap_leaves_one_session_out(tmp_path):
+    make_iemocap(tmp_path / "iemocap")
+    corpus = {"corpus.name": "iemocap", "corpus.path": tmp_path / "iemocap", "folds.count": 10}
+    project = Project(tmp_path, corpus).run(skip=())
+    table = project.predictions("best")
+    assert table.groupby("fold")["speaker"].nunique().tolist() == [2] * 5
+    assert all(project.summary()[system]["uar"] > 0.45 for system in SYSTEMS)
+
+
+@pytest.mark.parametrize("layout", ["speaker", "emotion"])
+def test_casia_with_the_papers_features(layout, tmp_path):
+    make_casia(tmp_path / "casia", layout)
+    corpus = {"corpus.name": "casia", "corpus.path": tmp_path / "casia"}
+    project = Project(tmp_path, corpus | {"scbamm.input": "mfcc_stats"}).run(skip=())
+    assert len(read_record(project.data / "features" / "frames.parquet")["columns"]) == 60
+    assert all(project.summary()[system]["uar"] > 0.3 for system in SYSTEMS)
+
+
+def test_all_five_of_the_papers_groups_with_unlabelled_audio(tmp_path):
+    pytest.importorskip("tensorflow_hub", reason="needs the vggish extra")
+    generate(tmp_path / "audio", 4, 2)
+    generate(tmp_path / "unlabelled", 1, 1)
+    groups = ["is10", "mfcc", "egemaps", "soundnet", "vggish"]
+    changes = {
+        "corpus.path": tmp_path / "audio",
+        "features.groups": groups,
+        "features.vggish.model": make_vggish(tmp_path / "vggish"),
+        "features.soundnet.weights": make_soundnet(tmp_path / "soundnet.t7"),
+        "pretrain.kind": "shla",
+        "pretrain.unlabelled": tmp_path / "unlabelled",
+    }
+    project = Project(tmp_path, changes | only("fusion", "baseline")).run(skip=())
+    used = read_record(project.data / "predictions" / "fusion.parquet")["features"]
+    assert [record["group"] for record in used] == sorted(groups)
+    assert len(list((project.data / "unlabelled").iterdir())) == 5
+    assert project.summary()["fusion"]["uar"] > 0.6
+
+
+def test_missing_weights_stop_the_first_stage(tmp_path):
+    changes = {"features.groups": ["soundnet"], "features.soundnet.weights": tmp_path / "none.t7"}
+    project = Project(tmp_path, changes)
+    with pytest.raises(SerError, match=r"none\.t7"):
+        project.run()
+    assert not project.data.exists()
+
+
+def test_the_whisper_only_setting_never_imports_opensmile(tmp_path):
+    generate(tmp_path / "audio", 4, 2)
+    changes = {
+        "corpus.path": str(tmp_path / "audio"),
+        "features.groups": ["whisper"],
+        "features.whisper.model": str(tiny_whisper(tmp_path / "whisper")),
+        "best.groups": ["whisper_inner"],
+        "scbamm.input": "whisper",
+    }
+    script = f"""
+import sys
+sys.modules["opensmile"] = None  # Importing it now fails.
+import ser
+from tests.projects import Path, Project
+project = Project(Path({str(tmp_path)!r}), {changes!r}).run(skip=())
+assert ser.load(project.data / "model").predict(project.folder / "audio")[0].label
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+    assert "openSMILE" not in (tmp_path / "data" / "model" / "README.md").read_text()
