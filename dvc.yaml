@@ -6,7 +6,7 @@ stages:
     deps: [stages/__init__.py, stages/check.py, ser/__init__.py, ser/cache.py, ser/code.py,
       ser/device.py, ser/errors.py, ser/features, ser/files.py, ser/parallel.py, ser/settings.py,
       ser/validation.py]
-    params: [features, best.groups, scbamm.input, systems.scbamm, systems.best]
+    params: [features, best, scbamm.input, systems.scbamm, systems.best]
 
   fetch:
     desc: Find or download the corpus, and list its clips.
@@ -48,7 +48,7 @@ stages:
       ser/__init__.py, ser/audio.py, ser/containers.py, ser/errors.py, ser/filenames.py,
       ser/files.py, ser/folds.py, ser/folds_table.py, ser/manifest.py, ser/settings.py,
       ser/sheets.py, ser/tables.py, ser/validation.py]
-    params: [folds, seed]
+    params: [folds, seed, best.adapt]
     outs: [data/folds.parquet]
 
   extract:

@@ -1,6 +1,7 @@
 """Trimming and levelling, so that neither silence nor gain decides a label."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -35,7 +36,8 @@ def condition(signal: np.ndarray, settings: AudioSettings) -> np.ndarray:
 def _trim(samples: np.ndarray) -> np.ndarray:
     # Thresholds are relative, so gain has no effect. Power is taken at every sample, so that
     # added silence shifts no frame grid.
-    power = _smooth((samples - _smooth(samples, RUMBLE_WINDOW)) ** 2, POWER_WINDOW)
+    rumble = _smooth(samples, RUMBLE_WINDOW, "edge")  # Zeros would make a click of a DC offset.
+    power = _smooth((samples - rumble) ** 2, POWER_WINDOW, "constant")
     peak = power.max()
     sound = _span(power >= peak * SILENCE)
     samples, power = samples[sound], power[sound]
@@ -44,8 +46,8 @@ def _trim(samples: np.ndarray) -> np.ndarray:
     return samples[_span(power >= background, MARGIN)]
 
 
-def _smooth(values: np.ndarray, width: int) -> np.ndarray:
-    total = np.cumsum(np.pad(values, (width // 2 + 1, width // 2)))
+def _smooth(values: np.ndarray, width: int, beyond: Literal["edge", "constant"]) -> np.ndarray:
+    total = np.cumsum(np.pad(values, (width // 2 + 1, width // 2), beyond))
     return (total[width:] - total[:-width]) / width
 
 

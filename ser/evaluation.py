@@ -52,6 +52,9 @@ class System:
         """What a reader must know before quoting the scores."""
         return [MARKS[flag] for flag, raised in self.flags.items() if raised]
 
+    def marked(self, name: str) -> str:
+        return f"{name} ({', '.join(self.marks)})" if self.marks else name
+
     @property
     def resampling_unit(self) -> str:
         return "speakers" if metrics.resamples_speakers(self.table["speaker"]) else "clips"
@@ -85,7 +88,7 @@ def evaluate(data: Path, systems: Sequence[str], out: Path) -> None:
     """Write summary.json, classes.json and plots/ under `out`, and print the scores."""
     scored = read_systems(data, systems)
     write_json(out / "summary.json", {system.name: system.summary() for system in scored})
-    write_json(out / "classes.json", {system.name: system.classes() for system in scored})
+    write_json(out / "classes.json", {s.marked(s.name): s.classes() for s in scored})
     _write_plots(out / "plots", scored, read_curves(data, systems))
     _print_scores(scored)
 
@@ -139,22 +142,30 @@ def _rounded(scores: dict[str, Any]) -> dict[str, float]:
 
 
 def _write_plots(folder: Path, systems: list[System], curves: dict[str, pd.DataFrame]) -> None:
-    mark = " (synthetic)" if systems[0].flags["synthetic"] else ""
+    owners = {stage: system for system in systems for stage in CURVES.get(system.name, ())}
     _write_csv(
         folder / "confusion.csv",
         ("system", "label", "predicted", "clips", "share"),
-        [(system.name + mark, *cell) for system in systems for cell in _confusion_cells(system)],
+        [
+            (system.marked(system.name), *cell)
+            for system in systems
+            for cell in _confusion_cells(system)
+        ],
     )
     _write_csv(
         folder / "reliability.csv",
         ("system", "confidence", "accuracy", "clips"),
-        [(s.name + mark, *row) for s in systems for row in zip(*s.reliability, strict=True)],
+        [(s.marked(s.name), *row) for s in systems for row in zip(*s.reliability, strict=True)],
     )
     means = {stage: curve.groupby("epoch")["loss"].mean() for stage, curve in curves.items()}
     _write_csv(
         folder / "curves.csv",
         ("stage", "epoch", "loss"),
-        [(stage + mark, *point) for stage, mean in means.items() for point in mean.items()],
+        [
+            (owners[stage].marked(stage), *point)
+            for stage, mean in means.items()
+            for point in mean.items()
+        ],
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ser.cache import Arrays, Cache
-from ser.code import code_digest
+from ser.code import digest_files, source_files
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
 from ser.features.registry import name_of
@@ -43,7 +43,9 @@ def extract(
     """Yield each clip's id and values, in order."""
     whole = group.whole()
     record = whole.record()
-    code = code_digest(__name__, type(whole).__module__, type(prepare).__module__)
+    code = digest_files(
+        {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
+    )
     preparation = [type(prepare).__name__, _fields(prepare)]
     cache = Cache(name_of(whole), [code, type(whole).__name__, record, preparation])
     kept = group.kept()

@@ -59,7 +59,7 @@ def robustness(data: Path, system: str, out: Path) -> str:
     ]
     for name, condition in CONDITIONS.items():
         changed = score(Changed(settings, name), name)
-        seen = "yes" if condition.in_training and system == "best" else "no"
+        seen = "yes" if condition.in_training and made.get("degraded") else "no"
         cells = [name, seen, f"{changed:.1f}", f"{clean - changed:.1f}"]
         rows.append(dict(zip(rows[0], cells, strict=True)))
 

@@ -65,7 +65,7 @@ FIXED = {
         "pretrain.kind=dae",
         "branches.enabled=true",
     ),
-    "scbamm": ("scbamm.variant=scbamm",),
+    "scbamm": ("scbamm.variant=scbamm", "scbamm.input=frames"),
     "best": ("best.adapt=false",),
 }
 """What the first rows' titles promise, whatever an earlier experiment left in params.yaml."""

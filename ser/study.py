@@ -5,7 +5,7 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from ser.revisions import Revision
 from ser.settings import UNSET_PATH, Systems
 from ser.studies import FIXED, STUDIES, Row
 
-PATHS = ("corpus.path", "corpus.labels", "folds.file", "pretrain.unlabelled")
+PATH_NAMES = ("path", "labels", "file", "unlabelled", "model", "weights")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ def run_study(name: str, changes: Sequence[str], seeds: int, only: Sequence[str]
     params = YAML(typ="safe").load(Path("params.yaml"))
     given = dict(change.partition("=")[::2] for change in changes)
     groups = YAML(typ="safe").load(given.get("features.groups", "")) or params["features"]["groups"]
+    if name == "fusion" and not (params["fusion"]["layers"] or "fusion.layers" in given):
+        raise SerError("fusion.layers is empty, which is one of this study's rows. Restore it.")
     first_seed = int(given.get("seed", params["seed"]))
     tables = _select(STUDIES[name](groups), only)
     done: dict[tuple[Row, int], Run] = {}
@@ -115,16 +117,24 @@ def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Run:
 def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:
     """An experiment runs in a copy, which lacks untracked files and the folders around it."""
     options = []
-    for key in PATHS:
-        section, last = key.split(".")
-        path = Path(settings.get(key, params[section].get(last)) or UNSET_PATH)
-        if path.is_absolute() or path == Path(UNSET_PATH):
+    for key, value in (dict(_leaves(params)) | settings).items():
+        path = Path(str(value or UNSET_PATH))
+        is_path = key.rpartition(".")[2] in PATH_NAMES and path.exists()
+        if not is_path or path.is_absolute() or path == Path(UNSET_PATH):
             continue
         if path.resolve().is_relative_to(Path.cwd().resolve()):
             options += ["--copy-paths", str(path)]
         else:
             settings[key] = f"'{path.resolve()}'"
     return options
+
+
+def _leaves(params: dict, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in params.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def _dvc(*arguments: str) -> subprocess.CompletedProcess[str]:

@@ -7,7 +7,8 @@ from . import run
 
 
 def main(params: Params) -> None:
-    used = [*params.best.groups] if params.systems.best else []
+    best = params.best  # Declared whole, so that a misspelt name in it is caught.
+    used = [*best.groups] if params.systems.best else []
     if params.systems.scbamm and params.scbamm.input == "whisper":
         used.append("whisper")
     check_groups(params.features, used)

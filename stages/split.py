@@ -1,5 +1,6 @@
 """Give each clip the fold that tests it."""
 
+from ser.errors import SerError
 from ser.folds import assign
 from ser.settings import Params
 from ser.tables import read_table, write_table
@@ -9,6 +10,8 @@ from . import DATA, run
 
 def main(params: Params) -> None:
     manifest, record = read_table(DATA / "manifest.parquet")
+    if params.best.adapt and (manifest["speaker"] == "").any():
+        raise SerError("best.adapt needs to know who speaks each clip. Give speakers, or unset it.")
     write_table(DATA / "folds.parquet", *assign(manifest, record, params.folds, params.seed))
 
 

@@ -77,3 +77,9 @@ def test_the_table_starts_from_the_pipelines_own_score(tmp_path):
     assert "synthetic" in text.splitlines()[0]
     assert [row[1] for row in rows] == ["As recorded", *CONDITIONS]
     assert float(rows[0][3]) == pytest.approx(100 * project.summary()["best"]["uar"], abs=0.06)
+
+
+@pytest.mark.parametrize("offset", [0.003, -0.2])
+def test_a_dc_offset_does_not_stop_trimming(offset):
+    padded = np.pad(CLIP, 32_000)
+    np.testing.assert_allclose(condition(padded + offset, BOTH), condition(padded, BOTH), atol=1e-5)

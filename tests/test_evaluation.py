@@ -85,7 +85,15 @@ def test_marks_reach_the_files_and_the_terminal(data, capsys):
     assert [s["transductive"] for s in found["summary"].values()] == [False, True, False]
     assert all(s["synthetic"] and s["speakers_overlap"] for s in found["summary"].values())
     for plot in ("confusion", "curves", "reliability"):
-        assert found[plot].iloc[:, 0].str.endswith("(synthetic)").all()
+        assert (
+            found[plot]
+            .iloc[:, 0]
+            .str.contains("(synthetic, speakers may overlap", regex=False)
+            .all()
+        )
+    assert (
+        "fusion (synthetic, speakers may overlap, reads unlabelled test audio)" in found["classes"]
+    )
     for mark in ("synthetic", "speakers may overlap", "\nfusion: reads unlabelled test audio"):
         assert mark in printed
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -57,8 +59,6 @@ def test_without_the_mask_padding_is_input():
 
 @pytest.mark.parametrize("variant", ["scbamm", "scbam", "cbam"])
 def test_the_papers_profile_has_the_papers_sizes(variant):
-    from dataclasses import replace
-
     clips = [np.random.default_rng(n).normal(size=(20, 36)).astype(np.float32) for n in range(2)]
     profile = replace(SETTINGS.paper, epochs=1)
     state, _ = scbamm.fit(clips, 10, Targets.of(["a", "b"], ["x", "y"]), variant, profile, 0.1, 0)
@@ -90,3 +90,13 @@ def test_dropout_drops_its_share_and_keeps_the_scale(share):
     assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.003)
     torch.testing.assert_close(dropped.max(), torch.tensor(1 / (1 - share)))
     assert Dropout(share).eval()(torch.ones(9)).eq(1).all()
+
+
+def test_one_long_clip_does_not_pad_a_whole_batch(monkeypatch):
+    sizes = []
+    forward = Scbamm.forward
+    monkeypatch.setattr(Scbamm, "forward", lambda *a: sizes.append(a[1].shape) or forward(*a))
+    clips = [np.ones((frames, 2), np.float32) for frames in [100] * 11 + [30_000]]
+    profile = replace(SETTINGS.quick, epochs=1)
+    scbamm.fit(clips, 10, Targets.of("ab" * 6, "x" * 12), "scbamm", profile, 0.1, 0)
+    assert sum(clips * steps for clips, steps, _ in sizes) < 2 * 7500

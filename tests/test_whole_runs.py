@@ -1,10 +1,13 @@
 """Every stage on each corpus layout and feature group."""
 
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+import ser
 from ser.code import ROOT
 from ser.corpora.synthetic import generate
 from ser.errors import SerError
@@ -51,6 +54,11 @@ def test_all_five_of_the_papers_groups_with_unlabelled_audio(tmp_path):
     assert len(list((project.data / "unlabelled").iterdir())) == 5
     assert project.summary()["fusion"]["uar"] > 0.6
 
+    shutil.rmtree(tmp_path / "vggish")  # The bundle carries its own copies.
+    (tmp_path / "soundnet.t7").unlink()
+    heard = ser.load(project.data / "model").predict(tmp_path / "audio" / "anger")
+    assert [prediction.label for prediction in heard] == ["anger"] * 8
+
 
 def test_missing_weights_stop_the_first_stage(tmp_path):
     changes = {"features.groups": ["soundnet"], "features.soundnet.weights": tmp_path / "none.t7"}
@@ -79,3 +87,40 @@ assert ser.load(project.data / "model").predict(project.folder / "audio")[0].lab
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
     assert "openSMILE" not in (tmp_path / "data" / "model" / "README.md").read_text()
+
+
+def test_the_documented_new_feature_group_runs(tmp_path):
+    """In a copy of the source, as the page has a contributor do."""
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+    for name in ("ser", "stages", "tests"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("dvc.yaml", "params.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "ser/features/loudness.py").write_text(example[1])
+    script = """
+from tests.projects import Path, Project, only
+changes = {"features.groups": ["loudness"], "features.loudness": {"parts": 40}}
+assert Project(Path("run").resolve(), only("baseline") | changes).run().summary()["baseline"]["uar"] > 0.5
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_two_speakers_are_enough_and_the_calibration_is_flagged(tmp_path):
+    generate(tmp_path / "audio", 2, 4)
+    project = Project(tmp_path, {"corpus.path": tmp_path / "audio", "best.adapt": True}).run(())
+    for system in SYSTEMS:
+        assert (
+            "run high" in read_record(project.data / f"predictions/{system}.parquet")["notes"][-1]
+        )
+    assert project.summary()["best"]["uar"] > 0.6
+
+
+def test_spawned_workers_give_the_same_predictions(tmp_path, monkeypatch):
+    """As on macOS, and with a GPU."""
+    generate(tmp_path / "audio", 4, 2)
+    changes = only("best", "scbamm") | {"corpus.path": tmp_path / "audio"}
+    forked = Project(tmp_path / "forked", changes).run()
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    spawned = Project(tmp_path / "spawned", changes).run()
+    for system in ("best", "scbamm"):
+        assert spawned.predictions(system).equals(forked.predictions(system))

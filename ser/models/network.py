@@ -42,6 +42,7 @@ def train(
 ) -> np.ndarray:
     """Train on a fresh `batches()` each epoch, and return each epoch's mean loss."""
     device = pick_device()
+    torch.backends.cudnn.deterministic = True
     network.to(device).train()
     optimizer = _optimizer(network.parameters(), schedule)
     mixed = has_bfloat16(device)

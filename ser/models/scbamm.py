@@ -19,6 +19,7 @@ PADDED_MS = 10_240
 """The paper's 1,024 frames. Without a mask, the padding is part of the input."""
 
 LENGTH_JITTER = 0.25
+ROOMY_STEPS = 1024
 
 
 @dataclass(frozen=True)
@@ -161,4 +162,8 @@ def _similar_lengths(lengths: Tensor, shape: Shape, size: int) -> list[Tensor]:
     else:
         keys = lengths * (1 + LENGTH_JITTER * torch.rand(len(lengths)))
     batches = keys.argsort().tensor_split(math.ceil(len(lengths) / size))
-    return [batches[index] for index in torch.randperm(len(batches)).tolist()]
+    # One very long clip must not make a whole batch that long.
+    parts = [
+        p for b in batches for p in b.split(max(1, size * ROOMY_STEPS // int(lengths[b].max())))
+    ]
+    return [parts[index] for index in torch.randperm(len(parts)).tolist()]

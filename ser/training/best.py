@@ -1,6 +1,5 @@
 """`best` over the folds."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -8,41 +7,45 @@ from pathlib import Path
 import numpy as np
 
 from ser.cache import Arrays
-from ser.errors import SerError
 from ser.models import adaptation, best, ridge
 from ser.models.state import blocks, nested
 from ser.tables import read_record
 from ser.training.folds import CrossValidation, Fold
-from ser.training.inputs import mapped_rows
+from ser.training.inputs import Spool, spooled
 
 
 def train_best(data: Path, adapt: bool) -> None:
     folds = CrossValidation(data)
     speakers = folds.clips["speaker"].to_numpy(str) if adapt else None
-    if speakers is not None and "" in speakers:
-        raise SerError("best.adapt needs to know who speaks each clip. Give speakers, or unset it.")
-    folders = sorted((data / "copies").iterdir())
-    tables = {f.name: sorted(f.iterdir(), key=lambda table: int(table.stem)) for f in folders}
+    tables = {
+        folder.name: sorted(folder.glob("*.parquet"), key=lambda table: int(table.stem))
+        for folder in sorted((data / "copies").glob("*/"))
+    }
     with ExitStack() as stack:
-        copies = {
-            name: np.split(stack.enter_context(mapped_rows(own))[0], len(own))
+        spools = {
+            name: [stack.enter_context(spooled(table)) for table in own]
             for name, own in tables.items()
         }
         inputs = [table for own in tables.values() for table in own]
-        results = folds.run("best", partial(_fit, copies, speakers), adapt, inputs)
-    sharded = any(ridge.shard_count(len(c) * len(c[0]), c[0].shape[1]) > 1 for c in copies.values())
+        results = folds.run("best", partial(_fit, spools, speakers), adapt, inputs)
+        shards = max(
+            ridge.shard_count(len(own) * len(folds.clips), own[0].rows().shape[1])
+            for own in spools.values()
+        )
     record = {
         "features": [read_record(own[0]) for own in tables.values()],
+        "degraded": len(inputs) > len(tables),
         "transductive": adapt,
-        "notes": ["At this size the ridge heads are solved in shards and averaged."] * sharded,
+        "notes": ["At this size the ridge heads are solved in shards and averaged."] * (shards > 1),
     }
     folds.write_predictions("best", results, record)
 
 
-def _fit(
-    copies: Mapping[str, Sequence[np.ndarray]], speakers: np.ndarray | None, fold: Fold
-) -> Arrays:
+def _fit(spools: dict[str, list[Spool]], speakers: np.ndarray | None, fold: Fold) -> Arrays:
+    copies = {name: [spool.rows() for spool in own] for name, own in spools.items()}
     state = best.fit(copies, fold.train, fold.targets)
+    if not fold.by_speaker:  # Nothing is known of how voices differ, so adapting removes none.
+        state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
     clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.test))
     scores = np.vstack([best.head_scores(state, groups) for groups in clean])
     held_out = best.calibrated(state, scores)

@@ -22,6 +22,10 @@ from ser.tables import read_table, write_table
 from ser.training.checkpoints import ALL, checkpoint, load_checkpoints
 
 GPU_WORKERS = 4
+OVERCONFIDENT = (
+    "A training part has no second known speaker to calibrate on, so probabilities run high for "
+    "new voices."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Fold:
     train: np.ndarray
     test: np.ndarray
     targets: Targets
+    by_speaker: bool
+    """False with one speaker, or none named: inner folds then only keep equal audio together."""
+
     earlier: State = field(default_factory=dict)
     """What earlier stages fitted on this fold, nested by stage."""
 
@@ -97,7 +104,9 @@ class CrossValidation:
             predicted[fold.test] = np.take(fold.targets.classes, result["probabilities"].argmax(1))
         table = self.clips[["id", "speaker", "fold", "label"]].assign(predicted=predicted)
         table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
-        record = {"classes": self.folds[-1].targets.classes, "notes": [], **record}
+        record = {"classes": self.folds[-1].targets.classes, **record}
+        if not all(fold.by_speaker for fold in self.folds):
+            record["notes"] = [*record["notes"], OVERCONFIDENT]
         path = self.data / "predictions" / f"{system}.parquet"
         write_table(path, table[table["fold"] >= 0], {"transductive": False, **record})
 
@@ -106,10 +115,10 @@ class CrossValidation:
 
     def _fold(self, name: str, tested: np.ndarray) -> Fold:
         train = self.clips[~tested]
-        # With a single speaker, or none named, inner folds can only keep equal audio together.
-        apart = "session" if train["session"].nunique() > 1 else "audio_hash"
+        by_speaker = train["session"].nunique() > 1
+        apart = "session" if by_speaker else "audio_hash"
         targets = Targets.of(train["label"].tolist(), train[apart].tolist())
-        return Fold(name, np.flatnonzero(~tested), np.flatnonzero(tested), targets)
+        return Fold(name, np.flatnonzero(~tested), np.flatnonzero(tested), targets, by_speaker)
 
     def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
         rows = [

@@ -1,14 +1,15 @@
 """The feature tables that the fitting stages read."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ser.cache import cache_root
+from ser.cache import Cache
 from ser.models.state import Groups
 from ser.tables import read_record, read_vectors, stream_sequences
 from ser.training.gathering import gathered, table_of
@@ -26,19 +27,28 @@ def rows_of(groups: Groups, rows: np.ndarray) -> Groups:
     return {name: values[rows] for name, values in groups.items()}
 
 
-@contextmanager
-def mapped_rows(tables: Sequence[Path]) -> Iterator[tuple[np.ndarray, list[int]]]:
-    """The rows of all clips of these sequence tables, and how many each clip has.
+@dataclass(frozen=True)
+class Spool:
+    """A sequence table as one raw file, which each worker maps so that memory need not hold it."""
 
-    They are a view of a file, so memory need not hold them.
-    """
-    spool = cache_root() / "scratch"
-    spool.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=spool) as file:
+    path: Path
+    lengths: list[int]
+
+    def rows(self) -> np.ndarray:
+        return np.asarray(np.memmap(self.path, np.float32, "r")).reshape(sum(self.lengths), -1)
+
+    def clips(self) -> list[np.ndarray]:
+        return np.split(self.rows(), np.cumsum(self.lengths[:-1]))
+
+
+@contextmanager
+def spooled(table: Path) -> Iterator[Spool]:
+    scratch = Cache("scratch", None).folder  # So `ser cache --clear` finds what a kill leaves.
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=scratch) as file:
         lengths = []
-        for table in tables:
-            for _, rows in stream_sequences(table):
-                file.write(rows.tobytes())
-                lengths.append(len(np.atleast_2d(rows)))
+        for _, rows in stream_sequences(table):
+            file.write(rows.tobytes())
+            lengths.append(len(np.atleast_2d(rows)))
         file.flush()
-        yield np.asarray(np.memmap(file, np.float32, "r")).reshape(sum(lengths), -1), lengths
+        yield Spool(Path(file.name), lengths)

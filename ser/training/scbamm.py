@@ -1,6 +1,5 @@
 """SCBAMM over the folds."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,15 +13,14 @@ from ser.settings import ScbammSettings
 from ser.tables import read_record, write_sequences
 from ser.training.folds import CrossValidation, Fold
 from ser.training.gathering import table_of
-from ser.training.inputs import mapped_rows
+from ser.training.inputs import Spool, spooled
 
 
 def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int) -> None:
     folds, table = CrossValidation(data), table_of(data, "frames")
     record = read_record(table)
-    with mapped_rows([table]) as (frames, lengths):
-        clips = np.split(frames, np.cumsum(lengths[:-1]))
-        job = partial(_fit, clips, record["frame_ms"], settings, dropout, seed)
+    with spooled(table) as frames:
+        job = partial(_fit, frames, record["frame_ms"], settings, dropout, seed)
         results = folds.run("scbamm", job, (settings, dropout, seed), [table])
     del record["columns"]
     calibrated = getattr(settings, settings.profile).calibrate
@@ -41,14 +39,14 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
 
 
 def _fit(
-    clips: Sequence[np.ndarray],
+    frames: Spool,
     frame_ms: int,
     settings: ScbammSettings,
     dropout: float,
     seed: int,
     fold: Fold,
 ) -> Arrays:
-    profile = getattr(settings, settings.profile)
+    clips, profile = frames.clips(), getattr(settings, settings.profile)
 
     def fit(rows: np.ndarray) -> tuple[State, np.ndarray]:
         own, targets = [clips[row] for row in fold.train[rows]], fold.targets[rows]
