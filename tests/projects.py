@@ -64,6 +64,8 @@ class Project:
         folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, skip=("report",)):
+        for slow in ("sklearn.svm", "torch._dynamo"):  # Else each stage's workers import them anew.
+            importlib.import_module(slow)
         stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
         items = {"extract": self.params.features.groups, "fetch_more": self.params.corpus.more}
         for name in [name for name in stages if name not in skip]:

@@ -100,7 +100,8 @@ def test_the_documented_new_feature_group_runs(tmp_path):
     script = """
 from tests.projects import Path, Project, only
 changes = {"features.groups": ["loudness"], "features.loudness": {"parts": 40}}
-assert Project(Path("run").resolve(), only("baseline") | changes).run().summary()["baseline"]["uar"] > 0.5
+project = Project(Path("run").resolve(), only("baseline") | changes).run()
+assert project.summary()["baseline"]["uar"] > 0.5
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
