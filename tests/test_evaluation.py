@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -132,15 +134,15 @@ def test_missing_systems_are_refused(data):
 
 
 def test_dvc_fills_the_plot_templates(data, tmp_path, monkeypatch):
-    from dvc.cli import main
-    from dvc.repo import Repo
+    def dvc(*arguments):
+        subprocess.run([sys.executable, "-m", "dvc", *arguments], check=True)
 
     fake.write_curves(data)
     run(data)
     monkeypatch.chdir(tmp_path)
-    Repo.init(no_scm=True).close()
+    dvc("init", "--no-scm")
     shutil.copytree(Path(ser.report.__file__).with_name("vega"), "vega")
     for name in ("confusion", "curves", "reliability"):
-        assert main(["plots", "show", f"metrics/plots/{name}.csv", "-t", f"vega/{name}.json"]) == 0
+        dvc("plots", "show", f"metrics/plots/{name}.csv", "-t", f"vega/{name}.json")
         page = Path("dvc_plots/index.html").read_text()
         assert "scbamm" in page and "<DVC_METRIC" not in page

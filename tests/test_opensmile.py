@@ -53,7 +53,7 @@ def test_values_equal_opensmiles_own_on_real_speech(group, name, width, real_cor
 
 def test_mfcc_is_a_slice_of_is10():
     group, whole = mfcc.Group(), is10.Group()
-    assert group.whole() == whole
+    assert group.whole() == whole.whole()
     assert len(group.columns()) == 630
     named = dict(zip(whole.columns(), whole.load()(voice()), strict=True))
     np.testing.assert_array_equal(group.load()(voice()), [named[c] for c in group.columns()])
