@@ -5,7 +5,7 @@ stages:
     cmd: python -m stages.check
     deps: [stages/__init__.py, stages/check.py, ser/__init__.py, ser/cache.py, ser/code.py,
       ser/device.py, ser/errors.py, ser/features, ser/files.py, ser/parallel.py, ser/settings.py,
-      ser/validation.py]
+      ser/startup.py, ser/validation.py]
     params: [features, best, scbamm.input, systems.scbamm, systems.best]
 
   fetch:
@@ -14,7 +14,8 @@ stages:
     deps: ['${corpus.path}', '${corpus.labels}', stages/__init__.py, stages/fetch.py,
       ser/__init__.py, ser/audio.py, ser/cache.py, ser/clips.py, ser/code.py, ser/containers.py,
       ser/corpora, ser/errors.py, ser/filenames.py, ser/files.py, ser/ingest.py, ser/manifest.py,
-      ser/parallel.py, ser/settings.py, ser/sheets.py, ser/tables.py, ser/validation.py]
+      ser/parallel.py, ser/settings.py, ser/sheets.py, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [corpus.name, corpus.path, corpus.labels, corpus.pattern]
     outs: [data/listings/corpus.parquet]
 
@@ -27,7 +28,7 @@ stages:
       deps: [stages/__init__.py, stages/fetch_more.py, ser/__init__.py, ser/audio.py, ser/cache.py,
         ser/clips.py, ser/code.py, ser/containers.py, ser/corpora, ser/errors.py, ser/filenames.py,
         ser/files.py, ser/ingest.py, ser/manifest.py, ser/parallel.py, ser/settings.py,
-        ser/sheets.py, ser/tables.py, ser/validation.py]
+        ser/sheets.py, ser/startup.py, ser/tables.py, ser/validation.py]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
 
@@ -37,7 +38,7 @@ stages:
     deps: [data/listings, stages/__init__.py, stages/ingest.py, ser/__init__.py, ser/audio.py,
       ser/cache.py, ser/clips.py, ser/code.py, ser/containers.py, ser/corpora, ser/errors.py,
       ser/filenames.py, ser/files.py, ser/ingest.py, ser/manifest.py, ser/parallel.py,
-      ser/settings.py, ser/sheets.py, ser/tables.py, ser/validation.py]
+      ser/settings.py, ser/sheets.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [corpus]
     outs: [data/manifest.parquet, data/audio.parquet]
 
@@ -47,7 +48,7 @@ stages:
     deps: [data/manifest.parquet, '${folds.file}', stages/__init__.py, stages/split.py,
       ser/__init__.py, ser/audio.py, ser/containers.py, ser/errors.py, ser/filenames.py,
       ser/files.py, ser/folds.py, ser/folds_table.py, ser/manifest.py, ser/settings.py,
-      ser/sheets.py, ser/tables.py, ser/validation.py]
+      ser/sheets.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [folds, seed, best.adapt]
     outs: [data/folds.parquet]
 
@@ -57,11 +58,12 @@ stages:
       desc: One table for each feature group.
       cmd: python -m stages.extract ${item}
       deps: [data/audio.parquet, stages/__init__.py, stages/extract.py, ser/__init__.py,
-        ser/cache.py, ser/code.py, ser/conditioning.py, ser/device.py, ser/errors.py,
-        ser/extraction.py, ser/features/__init__.py, ser/features/base.py, ser/features/loading.py,
-        ser/features/pretrained.py, ser/features/registry.py, ser/features/smile.py,
-        ser/features/whisper_encoder.py, ser/files.py, ser/parallel.py, ser/settings.py,
-        ser/tables.py, ser/validation.py, 'ser/features/${item}.py']
+        ser/cache.py, ser/cluster.py, ser/code.py, ser/conditioning.py, ser/device.py,
+        ser/errors.py, ser/extraction.py, ser/features/__init__.py, ser/features/base.py,
+        ser/features/loading.py, ser/features/pretrained.py, ser/features/registry.py,
+        ser/features/smile.py, ser/features/whisper_encoder.py, ser/files.py, ser/parallel.py,
+        ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py,
+        'ser/features/${item}.py']
       params: [audio, 'features.${item}']
       outs: ['data/features/${item}.parquet']
 
@@ -69,9 +71,9 @@ stages:
     desc: The frames that SCBAMM reads.
     cmd: python -m stages.extract_frames
     deps: [data/audio.parquet, stages/__init__.py, stages/extract_frames.py, ser/__init__.py,
-      ser/cache.py, ser/code.py, ser/conditioning.py, ser/device.py, ser/errors.py,
+      ser/cache.py, ser/cluster.py, ser/code.py, ser/conditioning.py, ser/device.py, ser/errors.py,
       ser/extraction.py, ser/features, ser/files.py, ser/parallel.py, ser/settings.py,
-      ser/tables.py, ser/validation.py]
+      ser/startup.py, ser/tables.py, ser/validation.py]
     params: [systems.scbamm, scbamm.input, features.whisper, audio]
     outs: [data/features/frames.parquet]
 
@@ -79,10 +81,10 @@ stages:
     desc: What `best` reads, from each clip and from degraded copies of it.
     cmd: python -m stages.extract_copies
     deps: [data/audio.parquet, stages/__init__.py, stages/extract_copies.py, ser/__init__.py,
-      ser/cache.py, ser/code.py, ser/conditioning.py, ser/degradation.py, ser/device.py,
-      ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
-      ser/settings.py, ser/tables.py, ser/training/__init__.py, ser/training/copies.py,
-      ser/validation.py]
+      ser/cache.py, ser/cluster.py, ser/code.py, ser/conditioning.py, ser/degradation.py,
+      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/copies.py, ser/validation.py]
     params: [systems.best, best.groups, best.copies, features, audio, seed]
     outs: [data/copies]
 
@@ -90,10 +92,10 @@ stages:
     desc: Features of the user's unlabelled audio, for SHLA's exported model.
     cmd: python -m stages.unlabelled
     deps: ['${pretrain.unlabelled}', stages/__init__.py, stages/unlabelled.py, ser/__init__.py,
-      ser/audio.py, ser/cache.py, ser/code.py, ser/conditioning.py, ser/containers.py,
-      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
-      ser/settings.py, ser/tables.py, ser/training/__init__.py, ser/training/unlabelled.py,
-      ser/validation.py]
+      ser/audio.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/conditioning.py,
+      ser/containers.py, ser/device.py, ser/errors.py, ser/extraction.py, ser/features,
+      ser/files.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled]
 
@@ -101,8 +103,8 @@ stages:
     desc: Name the tables of the listed groups.
     cmd: python -m stages.gather
     deps: [data/features, stages/__init__.py, stages/gather.py, ser/__init__.py, ser/errors.py,
-      ser/files.py, ser/settings.py, ser/training/__init__.py, ser/training/gathering.py,
-      ser/validation.py]
+      ser/files.py, ser/settings.py, ser/startup.py, ser/training/__init__.py,
+      ser/training/gathering.py, ser/validation.py]
     params: [features.groups]
     outs: [data/groups.json]
 
@@ -110,12 +112,14 @@ stages:
     desc: A linear SVM on the concatenated groups.
     cmd: python -m stages.baseline
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, stages/__init__.py,
-      stages/baseline.py, ser/__init__.py, ser/cache.py, ser/code.py, ser/errors.py, ser/files.py,
-      ser/models/__init__.py, ser/models/baseline.py, ser/models/calibration.py,
-      ser/models/classifier.py, ser/models/rivals.py, ser/models/search.py, ser/models/state.py,
-      ser/models/svm.py, ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/baseline.py, ser/training/checkpoints.py,
-      ser/training/folds.py, ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
+      stages/baseline.py, ser/__init__.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
+      ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/baseline.py,
+      ser/models/calibration.py, ser/models/classifier.py, ser/models/rivals.py,
+      ser/models/search.py, ser/models/state.py, ser/models/svm.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/baseline.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/gathering.py, ser/training/inputs.py, ser/training/resuming.py,
+      ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.baseline, baseline, seed]
     outs: [data/checkpoints/baseline, data/predictions/baseline.parquet]
 
@@ -123,13 +127,14 @@ stages:
     desc: An autoencoder for each group.
     cmd: python -m stages.pretrain
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/unlabelled,
-      stages/__init__.py, stages/pretrain.py, ser/__init__.py, ser/cache.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/autoencoder.py,
-      ser/models/dense.py, ser/models/fusion.py, ser/models/network.py, ser/models/state.py,
-      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
-      ser/training/gathering.py, ser/training/inputs.py, ser/training/pretrain.py,
-      ser/validation.py]
+      stages/__init__.py, stages/pretrain.py, ser/__init__.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py,
+      ser/models/autoencoder.py, ser/models/dense.py, ser/models/fusion.py, ser/models/graphs.py,
+      ser/models/network.py, ser/models/optimizers.py, ser/models/state.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/training/folds.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/pretrain.py, ser/training/resuming.py,
+      ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.fusion, branches, pretrain, seed]
     outs: [data/checkpoints/pretrain, data/curves/pretrain.csv]
 
@@ -137,14 +142,16 @@ stages:
     desc: The branches, through one shared classification layer.
     cmd: python -m stages.finetune
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
-      stages/__init__.py, stages/finetune.py, ser/__init__.py, ser/cache.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/autoencoder.py,
-      ser/models/calibration.py, ser/models/classifier.py, ser/models/dense.py,
-      ser/models/fusion.py, ser/models/fusion_classifier.py, ser/models/network.py,
-      ser/models/rivals.py, ser/models/search.py, ser/models/state.py, ser/models/svm.py,
-      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
-      ser/training/fusion.py, ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
+      stages/__init__.py, stages/finetune.py, ser/__init__.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py,
+      ser/models/autoencoder.py, ser/models/calibration.py, ser/models/classifier.py,
+      ser/models/dense.py, ser/models/fusion.py, ser/models/fusion_classifier.py,
+      ser/models/graphs.py, ser/models/network.py, ser/models/optimizers.py, ser/models/rivals.py,
+      ser/models/search.py, ser/models/state.py, ser/models/svm.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
+      ser/training/fusion_view.py, ser/training/gathering.py, ser/training/inputs.py,
+      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.fusion, finetune, model, seed]
     outs: [data/checkpoints/finetune, data/curves/finetune.csv]
 
@@ -152,15 +159,16 @@ stages:
     desc: The fusion network.
     cmd: python -m stages.fusion
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/finetune,
-      stages/__init__.py, stages/fusion.py, ser/__init__.py, ser/cache.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/autoencoder.py,
-      ser/models/calibration.py, ser/models/classifier.py, ser/models/dense.py,
-      ser/models/fusion.py, ser/models/fusion_classifier.py, ser/models/network.py,
-      ser/models/rivals.py, ser/models/search.py, ser/models/state.py, ser/models/svm.py,
-      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
-      ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
-      ser/training/inputs.py, ser/validation.py]
+      stages/__init__.py, stages/fusion.py, ser/__init__.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py,
+      ser/models/autoencoder.py, ser/models/calibration.py, ser/models/classifier.py,
+      ser/models/dense.py, ser/models/fusion.py, ser/models/fusion_classifier.py,
+      ser/models/graphs.py, ser/models/network.py, ser/models/optimizers.py, ser/models/rivals.py,
+      ser/models/search.py, ser/models/state.py, ser/models/svm.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
+      ser/training/fusion_view.py, ser/training/gathering.py, ser/training/inputs.py,
+      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.fusion, fusion, model, seed]
     outs: [data/checkpoints/fusion, data/curves/fusion.csv, data/views/fusion.parquet]
 
@@ -169,14 +177,16 @@ stages:
     cmd: python -m stages.svm
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
       data/checkpoints/finetune, data/checkpoints/fusion, stages/__init__.py, stages/svm.py,
-      ser/__init__.py, ser/cache.py, ser/code.py, ser/device.py, ser/errors.py, ser/files.py,
-      ser/models/__init__.py, ser/models/autoencoder.py, ser/models/calibration.py,
+      ser/__init__.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py,
+      ser/files.py, ser/models/__init__.py, ser/models/autoencoder.py, ser/models/calibration.py,
       ser/models/classifier.py, ser/models/dense.py, ser/models/fusion.py,
-      ser/models/fusion_classifier.py, ser/models/network.py, ser/models/rivals.py,
-      ser/models/search.py, ser/models/state.py, ser/models/svm.py, ser/models/targets.py,
-      ser/parallel.py, ser/settings.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
-      ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
+      ser/models/fusion_classifier.py, ser/models/graphs.py, ser/models/network.py,
+      ser/models/optimizers.py, ser/models/rivals.py, ser/models/search.py, ser/models/state.py,
+      ser/models/svm.py, ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/startup.py,
+      ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/workers.py, ser/turns.py,
+      ser/validation.py]
     params: [systems.fusion, svm, finetune, fusion, model, seed]
     outs: [data/checkpoints/svm, data/predictions/fusion.parquet]
 
@@ -184,12 +194,14 @@ stages:
     desc: Convolution, skip, masked BiLSTM and attention, on frames.
     cmd: python -m stages.scbamm
     deps: [data/manifest.parquet, data/folds.parquet, data/features/frames.parquet,
-      stages/__init__.py, stages/scbamm.py, ser/__init__.py, ser/cache.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/calibration.py,
-      ser/models/network.py, ser/models/scbamm.py, ser/models/state.py, ser/models/targets.py,
-      ser/parallel.py, ser/settings.py, ser/tables.py, ser/training/__init__.py,
+      stages/__init__.py, stages/scbamm.py, ser/__init__.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/files.py, ser/models/__init__.py,
+      ser/models/calibration.py, ser/models/graphs.py, ser/models/network.py,
+      ser/models/optimizers.py, ser/models/scbamm.py, ser/models/state.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
       ser/training/checkpoints.py, ser/training/folds.py, ser/training/gathering.py,
-      ser/training/inputs.py, ser/training/scbamm.py, ser/validation.py]
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/scbamm.py,
+      ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,
       data/views/attention.parquet]
@@ -198,12 +210,14 @@ stages:
     desc: The most accurate and most robust system.
     cmd: python -m stages.best
     deps: [data/manifest.parquet, data/folds.parquet, data/copies, stages/__init__.py,
-      stages/best.py, ser/__init__.py, ser/cache.py, ser/code.py, ser/device.py, ser/errors.py,
-      ser/files.py, ser/models/__init__.py, ser/models/adaptation.py, ser/models/best.py,
-      ser/models/calibration.py, ser/models/network.py, ser/models/ridge.py, ser/models/state.py,
-      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/best.py, ser/training/checkpoints.py,
-      ser/training/folds.py, ser/training/gathering.py, ser/training/inputs.py, ser/validation.py]
+      stages/best.py, ser/__init__.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
+      ser/errors.py, ser/files.py, ser/models/__init__.py, ser/models/adaptation.py,
+      ser/models/best.py, ser/models/calibration.py, ser/models/graphs.py, ser/models/network.py,
+      ser/models/optimizers.py, ser/models/ridge.py, ser/models/state.py, ser/models/targets.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/best.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/gathering.py, ser/training/inputs.py, ser/training/resuming.py,
+      ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.best, best.adapt]
     outs: [data/checkpoints/best, data/predictions/best.parquet]
 
@@ -211,9 +225,10 @@ stages:
     desc: Score the held-out predictions.
     cmd: python -m stages.evaluate
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/curves,
-      stages/__init__.py, stages/evaluate.py, ser/__init__.py, ser/csv_text.py, ser/errors.py,
-      ser/evaluation.py, ser/files.py, ser/metrics.py, ser/settings.py, ser/tables.py,
-      ser/validation.py]
+      stages/__init__.py, stages/evaluate.py, ser/__init__.py, ser/cache.py, ser/csv_text.py,
+      ser/errors.py, ser/evaluation.py, ser/files.py, ser/metrics.py, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/resuming.py, ser/validation.py]
     params: [systems]
     metrics:
       - metrics/summary.json: {cache: false}
@@ -227,7 +242,7 @@ stages:
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
       data/curves, data/views, stages/__init__.py, stages/report.py, ser/__init__.py,
       ser/conditioning.py, ser/csv_text.py, ser/errors.py, ser/evaluation.py, ser/files.py,
-      ser/metrics.py, ser/report, ser/settings.py, ser/tables.py, ser/validation.py]
+      ser/metrics.py, ser/report, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [systems]
     outs: [metrics/report.html]
 
@@ -237,7 +252,7 @@ stages:
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
       metrics/summary.json, stages/__init__.py, stages/export.py, ser/__init__.py, ser/bundle.py,
       ser/errors.py, ser/export.py, ser/files.py, ser/markdown.py, ser/model_card.py,
-      ser/models/__init__.py, ser/models/state.py, ser/settings.py, ser/tables.py,
+      ser/models/__init__.py, ser/models/state.py, ser/settings.py, ser/startup.py, ser/tables.py,
       ser/training/__init__.py, ser/training/checkpoints.py, ser/validation.py]
     params: [export.system]
     outs: [data/model]

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from ser.containers import frames
 from ser.errors import SerError
+from ser.settings import RATE
 
-RATE = 16_000
 MIN_SECONDS = 0.1
 MAX_CLIP_SECONDS = 300
 MIN_RATE, MAX_RATE = 4_000, 768_000
@@ -50,7 +50,9 @@ def stream(path: str | Path) -> Iterator[np.ndarray]:
     first = next(blocks, None)
     if first is None:
         raise SerError(f"{path} is empty: it holds no samples.")
-    channels = (frame.to_ndarray().reshape(frame.samples, -1) for frame in chain([first], blocks))
+    channels = (
+        _floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in chain([first], blocks)
+    )
     yield from filter(len, _convert(channels, first.sample_rate, str(path)))
 
 
@@ -84,11 +86,11 @@ def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
     array = array.T if array.shape[1] > array.shape[0] else array
     if array.shape[1] > MAX_CHANNELS:
         raise SerError(f"The array has shape {array.shape}: more than {MAX_CHANNELS} channels.")
-    zero, scale = _zero_and_scale(array)
-    blocks = (
-        (array[at : at + BLOCK].astype(np.float32) - zero) / scale
-        for at in range(0, len(array), BLOCK)
-    )
+    if array.dtype.kind != "f" and array.dtype.itemsize == 8:
+        # No array has 64-bit audio: these are 16- or 32-bit samples from a Python list.
+        narrow = array.min() >= -(2**15) and array.max() < 2**15
+        array = array / (2**15 if narrow else 2**31)
+    blocks = (_floats(array[at : at + BLOCK]) for at in range(0, len(array), BLOCK))
     return np.concatenate(list(_convert(blocks, rate, "The array")))
 
 
@@ -132,24 +134,28 @@ def decoder_versions() -> dict[str, str]:
 
 
 def _decoded_blocks(path: Path) -> Iterator[av.AudioFrame]:
-    to_float = av.AudioResampler(format="flt", frame_size=BLOCK)
+    queue, interleave = av.AudioFifo(), None
     try:
-        for frame in chain(frames(path), [None]):
-            yield from to_float.resample(frame)
+        for frame in frames(path):
+            # WAV and FLAC pass straight through: building a filter costs more than decoding a clip.
+            interleave = interleave or av.AudioResampler(frame.format.packed)
+            for interleaved in interleave.resample(frame):
+                interleaved.pts = None
+                queue.write(interleaved)
+            yield from queue.read_many(BLOCK)
+        yield from queue.read_many(BLOCK, partial=True)
     except (ValueError, av.FFmpegError) as error:
         raise SerError(
             f"{path} is damaged, or changes its rate or channels midway. Export it again."
         ) from error
 
 
-def _zero_and_scale(array: np.ndarray) -> tuple[int, int]:
-    if array.dtype.kind == "f":
-        return 0, 1
-    bits = 8 * array.dtype.itemsize
-    if bits == 64:
-        # No audio has 64 bits: these are 16- or 32-bit samples from a Python list.
-        return 0, 2**15 if array.min() >= -(2**15) and array.max() < 2**15 else 2**31
-    return 2 ** (bits - 1) if array.dtype.kind == "u" else 0, 2 ** (bits - 1)
+def _floats(samples: np.ndarray) -> np.ndarray:
+    if samples.dtype.kind == "f":
+        with np.errstate(over="ignore"):  # `_finite` names the file.
+            return samples.astype(np.float32)
+    scale = 2.0 ** (8 * samples.dtype.itemsize - 1)
+    return (samples.astype(np.float32) - scale * (samples.dtype.kind == "u")) / scale
 
 
 def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:

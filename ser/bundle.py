@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 
 from ser.errors import SerError
-from ser.files import atomic, file_digest, write_json, write_text
+from ser.files import atomic, file_digest, tensor_bytes, write_json, write_text
 from ser.models.state import State
 
 FORMAT = 1
@@ -45,8 +44,7 @@ def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
     with atomic(folder) as scratch:
         scratch.mkdir()
         features = _carry_weights(bundle.features, scratch)
-        arrays = {name: np.require(value, None, "C") for name, value in state.items()}
-        (scratch / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
+        (scratch / WEIGHTS).write_bytes(tensor_bytes(state))
         files = sorted(path for path in scratch.rglob("*") if path.is_file())
         index = {
             "format": FORMAT,

@@ -5,8 +5,8 @@ import json
 import os
 import shutil
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 
-from ser.files import atomic
+from ser.files import tensor_bytes, write_bytes
 from ser.parallel import Done, Pool, parallel_map, threads
 
 Item = TypeVar("Item")
@@ -42,9 +42,18 @@ class Cache:
         return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
 
     def put(self, key: str, arrays: Arrays) -> None:
-        payload = safetensors.numpy.save({k: np.require(v, None, "C") for k, v in arrays.items()})
-        with atomic(self.folder / key) as scratch:
-            scratch.write_bytes(_crc(payload) + payload)
+        payload = tensor_bytes(arrays)
+        write_bytes(self.folder / key, _crc(payload) + payload)
+
+    def once(self, make: Callable[[], Arrays]) -> Arrays:
+        """A computation's only result. Prediction needs these, also where it cannot write."""
+        with suppress(OSError):
+            if found := self.get("result"):
+                return found
+        made = make()
+        with suppress(OSError):
+            self.put("result", made)
+        return made
 
     def map(
         self,
@@ -56,21 +65,20 @@ class Cache:
 
         Only this process touches the cache, so workers need not share it.
         """
-        to_keep: deque[str | None] = deque()
+        missing: dict[int, str] = {}
 
         def items() -> Iterator[Item | Done]:
-            for key, item in keyed_items:
-                found = self.get(key)
-                to_keep.append(key if found is None else None)
-                yield item if found is None else Done(found)
+            for place, (key, item) in enumerate(keyed_items):
+                if found := self.get(key):
+                    yield Done(found)
+                else:
+                    missing[place] = key
+                    yield item
 
-        for arrays in parallel_map(function, items(), pool):
-            if key := to_keep.popleft():
-                self.put(key, arrays)
-            yield arrays
+        def keep(place: int, arrays: Arrays) -> None:
+            self.put(missing.pop(place), arrays)
 
-    def forget(self, key: str) -> None:
-        (self.folder / key).unlink(missing_ok=True)
+        return parallel_map(function, items(), pool, keep)
 
 
 def _crc(payload: bytes) -> bytes:
@@ -81,7 +89,10 @@ def cache_usage() -> dict[str, tuple[int, int]]:
     """The count and the bytes of the results of each kind."""
     usage = {}
     for kind in sorted((cache_root() / "results").glob("*")):
-        sizes = [path.stat().st_size for path in kind.glob("*/[!.]*")]
+        sizes = []
+        for path in kind.glob("*/[!.]*"):
+            with suppress(FileNotFoundError):  # A run may be tidying up.
+                sizes.append(path.stat().st_size)
         usage[kind.name] = len(sizes), sum(sizes)
     return usage
 

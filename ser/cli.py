@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from ser.errors import SerError, messages_only
+from ser.startup import tune_process
 
 app = typer.Typer(
     help="Speech emotion recognition that holds for speakers the model never heard.",
@@ -174,5 +175,6 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete them.")] = False
 
 
 def main() -> None:
+    tune_process()
     with messages_only():
         app()

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.console import Console
 
 from ser.errors import SerError, suggestion
-from ser.evaluation import MARKS
+from ser.evaluation import marks_of
 from ser.paired import FEWEST_UNITS, PairedTest, paired_test
 from ser.revisions import Revision
 
@@ -111,7 +111,7 @@ def _held_out(revision: Revision, system: str) -> tuple[pd.DataFrame, list[str]]
     manifest, corpus = revision.read("manifest")
     flags = {**corpus, **revision.read("folds")[1], **record}
     clips = predictions[["id", "speaker", "fold", "label", "predicted"]]
-    marks = [mark for flag, mark in MARKS.items() if flags.get(flag)]
+    marks = marks_of(flags)
     return clips.merge(manifest[["id", "audio_hash"]], how="left"), marks
 
 

@@ -15,6 +15,8 @@ OPTIONS = {
     "nistsphere,ogg,w64,wav,wv",
     "protocol_whitelist": "none",
 }
+# FFmpeg searches a WAV's samples for a hidden codec, at ten times the cost of decoding them.
+WAV_OPTIONS = {"max_probe_packets": "4"}
 PLAYLIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"[internetshortcut]", b"http", b"file")
 FORMATS_WITH_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
 # Tags and padding, which joined or edited MP3s hold between their frames.
@@ -33,7 +35,8 @@ def frames(path: Path) -> Iterator[av.AudioFrame]:
             if fault := _fault_in_bytes(file, path.stat().st_size):
                 raise SerError(f"{path} {fault}")
             file.seek(0)
-            with av.open(file, "r", container_options=OPTIONS, metadata_errors="ignore") as opened:
+            options = OPTIONS | WAV_OPTIONS if file.peek(12)[8:12] == b"WAVE" else OPTIONS
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
                 yield from _decode(opened, path)
     except av.FFmpegError as error:
         raise SerError(

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import signal
 
 from ser.conditioning import condition
-from ser.settings import AudioSettings
+from ser.settings import RATE, AudioSettings
 
-RATE = 16_000
 ALSO = 0.3
 """A copy is sure of one condition, and has this chance of each other one."""
 

@@ -9,7 +9,8 @@ from ser.errors import SerError
 
 def pick_device() -> torch.device:
     """`SER_DEVICE` if set, else a GPU if there is one."""
-    name = os.environ.get("SER_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
+    # Unlike `is_available`, counting does not start CUDA, which would survive no fork.
+    name = os.environ.get("SER_DEVICE") or ("cuda" if torch.cuda.device_count() else "cpu")
     kind, _, index = name.partition(":")
     gpus = [str(number) for number in range(torch.cuda.device_count())]
     if name != "cpu" and not (kind == "cuda" and (index or "0") in gpus):

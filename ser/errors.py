@@ -1,12 +1,14 @@
 """The errors that users see as a message, with no traceback."""
 
 import difflib
+import errno
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 
 MOST_LISTED = 50
+FULL_DISK = "\nFree some disk space and run again. Finished clips and folds are kept."
 
 
 class SerError(Exception):
@@ -32,7 +34,8 @@ def messages_only() -> Iterator[None]:
     try:
         yield
     except (SerError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        sys.exit(f"Error: {error}{FULL_DISK * full}")
     except (MemoryError, BrokenExecutor):
         sys.exit("Error: a worker was killed or memory ran out. Lower SER_WORKERS and run again.")
     except KeyboardInterrupt:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,10 @@ MARKS = {
     "speakers_overlap": "speakers may overlap",
     "transductive": "reads unlabelled test audio",
 }
+
+
+def marks_of(flags: Mapping[str, Any]) -> list[str]:
+    return [text for flag, text in MARKS.items() if flags.get(flag)]
 
 
 class System:
@@ -50,7 +54,7 @@ class System:
     @property
     def marks(self) -> list[str]:
         """What a reader must know before quoting the scores."""
-        return [MARKS[flag] for flag, raised in self.flags.items() if raised]
+        return marks_of(self.flags)
 
     def marked(self, name: str) -> str:
         return f"{name} ({', '.join(self.marks)})" if self.marks else name

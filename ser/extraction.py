@@ -5,17 +5,19 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ser.cache import Arrays, Cache
+from ser.cluster import cluster_or
 from ser.code import digest_files, source_files
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
 from ser.features.registry import name_of
-from ser.parallel import progress, use_one_core
+from ser.parallel import Pool, parallel_map, progress, threads, use_one_core
 from ser.tables import count_rows, stream_sequences, write_sequences, write_vectors
 
 Preparation = Callable[[np.ndarray], np.ndarray]
@@ -42,7 +44,7 @@ def extract(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each clip's id and values, in order."""
     whole = group.whole()
-    record = whole.record()
+    record = _workers_record(whole)
     code = digest_files(
         {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
     )
@@ -55,9 +57,9 @@ def extract(
     def keyed() -> Iterator[tuple[str, np.ndarray]]:
         for clip, signal in clips:
             ids.append(clip)
-            yield hashlib.sha256(signal.tobytes()).hexdigest(), signal
+            yield hashlib.sha256(np.ascontiguousarray(signal).data).hexdigest(), signal
 
-    for row, arrays in enumerate(cache.map(job, keyed())):
+    for row, arrays in enumerate(cache.map(job, keyed(), _pool(whole))):
         yield ids[row], arrays["values"][..., kept]
 
 
@@ -66,17 +68,27 @@ def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
     return {
         "group": name_of(group),
         "options": _fields(group),
-        "made_with": group.record(),
+        "made_with": _workers_record(group),
         "on_disk": group.field_on_disk(),
         "licence": group.licence,
         **_fields(prepare),
     }
 
 
+def _pool(group: FeatureGroup) -> Pool:
+    return cluster_or(threads, networks=bool(group.weights_field))
+
+
+def _workers_record(group: FeatureGroup) -> dict[str, Any]:
+    """A cluster's hardware, and with it the precision, need not be this machine's."""
+    (record,) = parallel_map(methodcaller("record"), [group], _pool(group))
+    return record
+
+
 def _extract_clip(
     group: FeatureGroup, record: str, prepare: Preparation, signal: np.ndarray
 ) -> Arrays:
-    extractor = loaded(group, record)
+    extractor = loaded(group, record, exactly=True)
     use_one_core()
     return {"values": extractor(prepare(signal))}
 

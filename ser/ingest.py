@@ -12,7 +12,7 @@ from ser.clips import measure, signals
 from ser.corpora.listing import list_corpus
 from ser.corpora.locate import locate, resolve
 from ser.errors import SerError, listed
-from ser.manifest import COLUMNS, concerns, map_classes, validate
+from ser.manifest import COLUMNS, concerns, limit_classes, map_classes, validate
 from ser.settings import CorpusSettings, Source
 from ser.tables import Record, read_table, write_sequences, write_table
 
@@ -63,7 +63,9 @@ def survey(listings: Sequence[Listing], classes: Mapping[str, str | None]) -> Su
         parts.append(_prefixed(listing, prefix))
         problems += [prefix + problem for problem in listing.record["problems"]]
         notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
-    clips = measure(map_classes(pd.concat(parts, ignore_index=True), classes))
+    clips = map_classes(pd.concat(parts, ignore_index=True), classes)
+    limit_classes(clips)
+    clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
     notes += concerns(good) if len(good) else []

@@ -12,6 +12,7 @@ COLUMNS = [
     *("speaker", "session", "label", "audio_hash", "duration"),
 ]
 MOST_NAMED = 10
+MOST_CLASSES = 100
 
 
 def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:
@@ -27,6 +28,14 @@ def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.Da
     if not (labels != "").any():
         raise SerError("corpus.classes drops every class. Keep at least two.")
     return clips.assign(label=labels)[labels != ""]
+
+
+def limit_classes(clips: pd.DataFrame) -> None:
+    if len(labels := sorted(set(clips["label"]))) > MOST_CLASSES:
+        raise SerError(
+            f"The corpus has {len(labels):,} classes, and the most is {MOST_CLASSES}. Check that "
+            f"these are labels, or merge them with corpus.classes: {some(labels)}."
+        )
 
 
 def validate(manifest: pd.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""The one map function behind all parallel work, on threads or on processes."""
+"""The one map function behind all parallel work, and its pools of threads and processes."""
 
 import gc
 import multiprocessing
@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from ser.errors import SerError
@@ -33,12 +34,13 @@ class Done:
     result: Any
 
 
-def worker_count() -> int:
+def worker_count(default: int = 0) -> int:
+    """`SER_WORKERS`, or else `default`, or else the number of cores."""
     setting = os.environ.get("SER_WORKERS")
     if not setting:
         import joblib  # It counts the cores that a container may really use.
 
-        return int(joblib.cpu_count())
+        return default or int(joblib.cpu_count())
     if not setting.isdecimal() or int(setting) < 1:
         raise SerError(f"SER_WORKERS is {setting!r}. Set it to a whole number above 0.")
     return int(setting)
@@ -78,18 +80,36 @@ def processes(
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item | Done], pool: Pool = threads
+    function: Callable[[Item], Result],
+    items: Iterable[Item | Done],
+    pool: Pool = threads,
+    finished: Callable[[int, Result], None] = lambda place, result: None,
 ) -> Iterator[Result]:
-    """Yield `function(item)` in order, reading only a little ahead in `items`."""
+    """Yield `function(item)` in order, reading only a little ahead in `items`.
+
+    `finished` gets each computed result and its place as it arrives, even ahead of its turn.
+    """
     with pool(function) as (submit, workers):
-        waiting: deque[Any] = deque()
+        arrivals: SimpleQueue[tuple[int, Future[Result]]] = SimpleQueue()
+        results: dict[int, Result] = {}
+        waiting: deque[int] = deque()
 
-        def oldest() -> Any:
-            entry = waiting.popleft()
-            return entry.result if isinstance(entry, Done) else entry.result()
+        def arrive(place: int, future: Future[Result]) -> None:
+            arrivals.put((place, future))
 
-        for item in items:
-            waiting.append(item if isinstance(item, Done) else submit(item))
+        def oldest() -> Result:
+            while waiting[0] not in results:
+                place, future = arrivals.get()
+                results[place] = future.result()
+                finished(place, results[place])
+            return results.pop(waiting.popleft())
+
+        for place, item in enumerate(items):
+            waiting.append(place)
+            if isinstance(item, Done):
+                results[place] = item.result
+            else:
+                submit(item).add_done_callback(partial(arrive, place))
             if len(waiting) > READ_AHEAD * workers:
                 yield oldest()
         while waiting:
@@ -104,6 +124,8 @@ def use_one_core() -> None:
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Show a bar on a terminal, and a line for each quarter in a log."""
+    from rich.console import Console
+
     console = Console(stderr=True, markup=False, highlight=False)
     if console.is_terminal:
         from rich.progress import track

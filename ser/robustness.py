@@ -8,7 +8,7 @@ import numpy as np
 from ser.conditioning import Conditioned
 from ser.conditions import CONDITIONS, Changed
 from ser.errors import SerError, suggestion
-from ser.evaluation import MARKS
+from ser.evaluation import marks_of
 from ser.extraction import Preparation, extract_all
 from ser.features.registry import make_group
 from ser.files import write_text
@@ -65,7 +65,7 @@ def robustness(data: Path, system: str, out: Path) -> str:
 
     flags = read_record(data / "manifest.parquet") | read_record(data / "folds.parquet")
     flags["transductive"] = made["transductive"] and system != "best"  # Here it does not adapt.
-    title = ", ".join([system, *(text for flag, text in MARKS.items() if flags[flag])])
+    title = ", ".join([system, *marks_of(flags)])
     text = f"# Robustness: {title}\n\nPercent, on held-out clips.\n\n{markdown_table(rows)}\n"
     write_text(out, text)
     return text

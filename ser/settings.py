@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+RATE = 16_000
+"""Samples a second of all audio, once it is decoded."""
+
 UNSET_PATH = "data/unset"
 MOST_UNITS = 16_384
 

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from ser import metrics
 from ser.errors import SerError, suggestion
-from ser.evaluation import MARKS
+from ser.evaluation import marks_of
 from ser.files import write_text
 from ser.markdown import markdown_table, markdown_text
 from ser.paired import FEWEST_UNITS, paired_test
@@ -111,7 +111,7 @@ def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Run:
     corpus, folds = revision.read("manifest")[1], revision.read("folds")[1]
     flags = {**corpus, **folds, **record}
     protocol = f"{', '.join(corpus['corpora'])}, {folds['count']} folds ({folds['scheme']})."
-    return Run(name, predictions, [text for flag, text in MARKS.items() if flags[flag]], protocol)
+    return Run(name, predictions, marks_of(flags), protocol)
 
 
 def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:

@@ -1,7 +1,7 @@
 """The Parquet tables that stages hand on, each with a record of how it was made."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def read_record(path: Path) -> Record:
 
 def write_vectors(path: Path, rows: Rows, columns: Sequence[str], record: Record) -> None:
     """Write one vector a clip, with a named column for each value."""
-    fields = [("id", pa.string()), *((name, pa.float32()) for name in columns)]
+    fields = [("id", pa.string()), *(pa.field(c, pa.float32(), False) for c in columns)]
 
     def arrays(vectors: list[np.ndarray]) -> list[Any]:
         return list(np.stack(vectors, axis=1, dtype=np.float32))
@@ -59,24 +59,30 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
 
 def write_sequences(path: Path, rows: Rows, record: Record) -> None:
     """Write a signal a clip or, if the record names `columns`, a (frames, columns) matrix."""
-    fields = [("id", pa.string()), ("values", pa.list_(pa.float32()))]
+    # Without nulls to track, lists are written twice as fast and read five times as fast.
+    kind = pa.list_(pa.field("element", pa.float32(), nullable=False))
+    fields = [("id", pa.string()), pa.field("values", kind, nullable=False)]
 
     def arrays(sequences: list[np.ndarray]) -> list[Any]:
         offsets = np.cumsum([0, *(sequence.size for sequence in sequences)], dtype=np.int32)
         values = np.concatenate(sequences, axis=None, dtype=np.float32)
-        return [pa.ListArray.from_arrays(offsets, values)]
+        return [pa.ListArray.from_arrays(offsets, values, kind)]
 
     _write_rows(path, rows, pa.schema(fields, _metadata(record)), arrays)
 
 
-def stream_sequences(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield each clip's id and values, holding one row group in memory."""
+def stream_sequences(
+    path: Path, only: Container[str] | None = None
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each clip's id and values, or `only` those of some, holding one row group in memory."""
     file, record = _open(path)
     shape = (-1, len(record["columns"])) if "columns" in record else (-1,)
     for group in range(file.num_row_groups):
-        table = file.read_row_group(group)
-        for clip, values in zip(table["id"].to_pylist(), table["values"], strict=True):
-            yield clip, values.values.to_numpy().reshape(shape).copy()
+        ids = file.read_row_group(group, ["id"])["id"].to_pylist()
+        if rows := [row for row, clip in enumerate(ids) if only is None or clip in only]:
+            values = file.read_row_group(group, ["values"])["values"]
+            for row in rows:
+                yield ids[row], values[row].values.to_numpy().reshape(shape).copy()
 
 
 def count_rows(path: Path) -> int:

@@ -7,10 +7,13 @@ from ruamel.yaml import YAML, YAMLError
 
 from ser.errors import SerError, messages_only
 from ser.settings import Params
+from ser.startup import tune_process
 from ser.validation import parse_params
 
 DATA = Path("data")
 METRICS = Path("metrics")
+
+tune_process()
 
 
 def run(stage: Callable[[Params], None]) -> None:
@@ -26,6 +29,7 @@ def run(stage: Callable[[Params], None]) -> None:
 def leave_empty(*outputs: str) -> None:
     """DVC wants every output, also of a system that is switched off."""
     for output in map(DATA.joinpath, outputs):
-        (output.parent if output.suffix else output).mkdir(parents=True, exist_ok=True)
-        if output.suffix:
-            output.write_bytes(b"")
+        # DVC warns of an empty folder each time that it looks at one.
+        file = output if output.suffix else output / "none"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(b"")

@@ -6,6 +6,7 @@ import sys
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ser.corpora.base import Download
 from ser.corpora.listing import list_corpus
 from ser.corpora.registry import CORPORA
 from ser.errors import SerError, listed
-from ser.files import atomic
+from ser.files import made_once
 from ser.settings import UNSET_PATH, Source
 
 TIMEOUT_SECONDS = (5, 30)  # to connect, and between bytes
@@ -64,10 +65,7 @@ def _existing(folder: Path) -> Path:
 
 def _generated() -> Path:
     folder = cache_root() / "corpora" / f"synthetic-{code_digest(synthetic.__name__)[:16]}"
-    if not folder.is_dir():
-        with atomic(folder) as scratch:
-            synthetic.generate(scratch)
-    return folder
+    return made_once(folder, synthetic.generate)
 
 
 def _downloaded(source: Source) -> Path:
@@ -78,10 +76,7 @@ def _downloaded(source: Source) -> Path:
     failures = []
     for download in corpus.downloads:
         try:
-            with atomic(folder) as scratch:
-                _unpack(download, scratch)
-                _verify(scratch, source)
-            return folder
+            return made_once(folder, partial(_unpack, download, source))
         except (OSError, ValueError, zipfile.BadZipFile, zlib.error, SerError) as error:
             failures.append(f"{download.url}: {_reason(error)}")
     cause = "its download failed" if failures else "its licence allows no download"
@@ -92,7 +87,7 @@ def _downloaded(source: Source) -> Path:
     )
 
 
-def _unpack(download: Download, folder: Path) -> None:
+def _unpack(download: Download, source: Source, folder: Path) -> None:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
@@ -102,9 +97,6 @@ def _unpack(download: Download, folder: Path) -> None:
         download.url, download.checksum, "archive.zip", folder.parent, downloader=downloader
     )
     shutil.unpack_archive(archive, folder)
-
-
-def _verify(folder: Path, source: Source) -> None:
     _, record = list_corpus(folder, source)
     if not record["as_published"]:
         raise SerError(record["notes"][-1])

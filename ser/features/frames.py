@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ser.cache import Arrays, Cache
 from ser.features.base import Extractor, FeatureGroup
 from ser.files import file_digest
+from ser.settings import RATE
 
-RATE, WINDOW, HOP, FFT = 16_000, 400, 160, 512
+WINDOW, HOP, FFT = 400, 160, 512
 FREQUENCIES = np.fft.rfftfreq(FFT, 1 / RATE).astype(np.float32)
 HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 MELS, CEPSTRA, ENTROPY_PARTS, ROLL_OFF = 40, 13, 10, 0.9
@@ -144,21 +146,18 @@ def _self_similarity(spans: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _filter_banks() -> dict[str, np.ndarray]:
+def _filter_banks() -> Arrays:
     """Kept on disk, as importing librosa's filters takes longer than a whole corpus does."""
-    from ser.cache import Cache
 
-    store = Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))])
-    banks = store.get("banks")
-    if banks is None:
+    def make() -> Arrays:
         from librosa import filters
 
-        banks = {
+        return {
             "mel": filters.mel(sr=RATE, n_fft=FFT, n_mels=MELS).T.copy(),
             "chroma": filters.chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy(),
         }
-        store.put("banks", banks)
-    return banks
+
+    return Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))]).once(make)
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

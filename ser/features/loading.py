@@ -1,17 +1,34 @@
 """Loading each extractor once in a process, however many threads ask for it."""
 
+import json
 import threading
 from functools import lru_cache
 
+from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
 
 _loading = threading.Lock()
 
 
-def loaded(group: FeatureGroup, record: str) -> Extractor:
-    """`record` tells apart other weights under the same name."""
+def loaded(group: FeatureGroup, record: str, *, exactly: bool = False) -> Extractor:
+    """`record` tells apart other weights under the same name.
+
+    Values that are cached under it must be made `exactly` as it says.
+    """
     with _loading:
+        if exactly:
+            _check(group, record)
         return _load(group, record)
+
+
+@lru_cache(maxsize=8)
+def _check(group: FeatureGroup, record: str) -> None:
+    wanted, own = json.loads(record), json.loads(json.dumps(group.record()))
+    if differences := [f"{k} {own.get(k)}, not {v}" for k, v in wanted.items() if own.get(k) != v]:
+        raise SerError(
+            f"This worker differs from the first: it has {'; '.join(differences)}. Give all the "
+            "same weights and packages. If their processors differ, set features.whisper.precision."
+        )
 
 
 @lru_cache(maxsize=8)

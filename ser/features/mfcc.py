@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ser.features.base import Extractor, FeatureGroup
 from ser.features.smile import Is10
 
@@ -17,5 +15,5 @@ class Group(Is10):
         return [name for name in self.whole().columns() if name.startswith("mfcc_sma")]
 
     def load(self) -> Extractor:
-        extract, kept = self.whole().load(), np.isin(self.whole().columns(), self.columns())
+        extract, kept = self.whole().load(), self.kept()
         return lambda samples: extract(samples)[kept]

@@ -73,8 +73,10 @@ def resolve_precision(precision: Precision) -> str:
     return "bfloat16" if has_bfloat16(pick_device()) else "float32"
 
 
-def dense(weight: "torch.Tensor", bias: "torch.Tensor") -> Callable[[Any], "torch.Tensor"]:
-    """`x @ weight.T + bias` in the weight's precision.
+def dense(
+    weight: "torch.Tensor", bias: "torch.Tensor", gelu: bool = False
+) -> Callable[[Any], "torch.Tensor"]:
+    """`x @ weight.T + bias` in the weight's precision, and then a GELU if asked for.
 
     On x86, oneDNN with weights packed once keeps a single short clip near the processor's peak.
     """
@@ -82,12 +84,15 @@ def dense(weight: "torch.Tensor", bias: "torch.Tensor") -> Callable[[Any], "torc
 
     from ser.device import has_bfloat16
 
-    native = weight.dtype == torch.float32 or has_bfloat16(weight.device)
+    dtype = weight.dtype
+    native = dtype == torch.float32 or has_bfloat16(weight.device)
     if weight.is_cpu and native and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        onednn, dtype = torch.ops.mkldnn, weight.dtype
-        packed = onednn._reorder_linear_weight(weight, 128)
-        return lambda x: onednn._linear_pointwise(x.to(dtype), packed, bias, "none", [], "")
-    return lambda x: torch.nn.functional.linear(x.to(weight.dtype), weight, bias)
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 128)
+        linear = torch.ops.mkldnn._linear_pointwise.default
+        after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
+        return lambda x: linear(x.to(dtype), packed, bias, *after)
+    activate = torch.nn.functional.gelu if gelu else torch.nn.Identity()
+    return lambda x: activate(torch.nn.functional.linear(x.to(dtype), weight, bias))
 
 
 @cache

@@ -12,14 +12,15 @@ import numpy as np
 
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
-from ser.files import file_digest
+from ser.files import file_digest, made_once
+from ser.settings import RATE
 
 if TYPE_CHECKING:
     import torch
 
 URL = "http://data.csail.mit.edu/soundnet/soundnet_models_public.zip"
 FILE_NAME = "soundnet8_final.t7"
-CLIP_RATE, RATE = 16_000, 22_050
+NETWORK_RATE = 22_050
 FULL_SCALE = 256
 FEWEST_SAMPLES = 4574
 EPSILON = 1e-5
@@ -81,7 +82,7 @@ class Group(FeatureGroup):
 def _waveform(samples: np.ndarray) -> np.ndarray:
     import soxr
 
-    waveform = soxr.resample(samples / max(1, np.abs(samples).max()), CLIP_RATE, RATE)
+    waveform = soxr.resample(samples / max(1, np.abs(samples).max()), RATE, NETWORK_RATE)
     return FULL_SCALE * np.pad(waveform, (0, max(0, FEWEST_SAMPLES - len(waveform))))
 
 
@@ -133,18 +134,22 @@ def _tensor(view: Any) -> np.ndarray:
 
 
 def _download() -> Path:
-    import pooch
-
     from ser.cache import cache_root
 
-    folder = cache_root() / "weights" / "soundnet"
     try:
-        # No checksum is known. The digest in `record` says which weights were used.
-        files = pooch.retrieve(URL, known_hash=None, path=folder, processor=pooch.Unzip())
-        (weights,) = (Path(file) for file in files if Path(file).name == FILE_NAME)
+        return made_once(cache_root() / "weights" / "soundnet8", _unpack) / FILE_NAME
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise SerError(
-            f"Cannot download SoundNet's weights from {URL} ({error}). Empty {folder} and try "
-            f"again, or set features.soundnet.weights to your own copy of {FILE_NAME}."
+            f"Cannot download SoundNet's weights from {URL} ({error}). Try again, or set "
+            f"features.soundnet.weights to your own copy of {FILE_NAME}."
         ) from error
-    return weights
+
+
+def _unpack(folder: Path) -> None:
+    import pooch
+
+    # No checksum is known. The digest in `record` says which weights were used.
+    files = pooch.retrieve(URL, known_hash=None, path=folder.parent, processor=pooch.Unzip())
+    (weights,) = (Path(file) for file in files if Path(file).name == FILE_NAME)
+    folder.mkdir()
+    weights.replace(folder / FILE_NAME)

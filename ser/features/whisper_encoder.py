@@ -6,7 +6,7 @@ Each clip runs alone, so its values cannot depend on any other clip.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,9 +15,14 @@ from torch.nn import functional
 
 from ser.device import pick_device
 from ser.features.pretrained import Pretrained, dense
+from ser.settings import RATE
 
-RATE, WINDOW, HOP = 16_000, 400, 160
+WINDOW, HOP = 400, 160
 PADDING_STRIDE = 7
+ROW_STEP, KEY_STEP = 8, 32
+"""A CPU compiles a kernel for each shape, so rows and keys are filled up to multiples of these."""
+MOST_SCORES = 2**20
+"""Attention scores at a time: about what the processor's cache holds."""
 Layer = Callable[[Tensor], Tensor]
 
 
@@ -31,30 +36,48 @@ class Block:
     expand: Layer
     contract: Layer
 
-    def __call__(self, states: Tensor, padding: Tensor | None) -> "Output":
+    def __call__(self, states: Tensor, length: int, beyond: Tensor, bias: Tensor) -> "Output":
+        """`beyond` holds further keys and values, and `bias` weighs every key."""
         projected = self.query_key_value(self.attention_norm(states))
-        heads = projected.view(1, len(states), 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        query, keys_and_values, weights = heads[0], heads[1:], None
-        if padding is not None:
-            beyond = padding[:, :, :, len(states) // PADDING_STRIDE + 1 :]
-            keys_and_values = torch.cat([keys_and_values, beyond], dim=3)
-            weights = query.new_zeros(1, keys_and_values.shape[3])
-            weights[:, len(states) :] = math.log(PADDING_STRIDE)
-        key, value = keys_and_values
-        attended = functional.scaled_dot_product_attention(query, key, value, weights)
-        attended = attended[0].transpose(0, 1).flatten(1)
+        heads = projected.view(len(states), 3, self.heads, -1).permute(1, 2, 0, 3)
+        key, value = torch.cat([heads[1:], beyond], dim=2)
+        attended = _attend(heads[0], key, value, bias)
         states = states + self.attention_out(attended)
-        activations = functional.gelu(self.expand(self.mlp_norm(states)))
-        return Output(states + self.contract(activations), activations, attended, heads[1:])
+        activations = self.expand(self.mlp_norm(states))
+        return Output(
+            length, activations, attended, heads[1:], lambda: states + self.contract(activations)
+        )
 
 
-class Output(NamedTuple):
-    """What one block makes of a window, with a row for each 20 ms."""
+def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
+    """Two plain products, which on a CPU take half the time of torch's fused attention."""
+    heads, rows, width = query.shape
+    step = max(1, MOST_SCORES // (rows * key.shape[1]))
+    attended = query.new_empty(rows, heads, width)
+    for first in range(0, heads, step):
+        some = slice(first, first + step)
+        scores = torch.bmm(query[some], key[some].mT).add_(bias)
+        attended[:, some] = torch.bmm(scores.softmax(dim=2), value[some]).transpose(0, 1)
+    return attended.flatten(1)
 
-    states: Tensor
+
+@dataclass
+class Output:
+    """What one block makes of a window: a row for each 20 ms, and filler from `length` on."""
+
+    length: int
     activations: Tensor
     attended: Tensor
     keys_and_values: Tensor
+    finish: Callable[[], Tensor]
+
+    @cached_property
+    def states(self) -> Tensor:
+        """Computed on demand, as the last block's often goes unread."""
+        return self.finish()
+
+    def rows(self, field: str) -> Tensor:
+        return getattr(self, field)[: self.length]
 
 
 class Encoder:
@@ -66,14 +89,16 @@ class Encoder:
         self._read = lambda name: read(f"encoder.{name}").to(self.device)
         self.filters = mel_filters(model.config["num_mel_bins"]).to(self.device)
         self.positions = self._read("embed_positions.weight").clone()
-        self.convolutions = [self._linear("conv1"), self._linear("conv2")]
+        self.convolutions = [self._linear(name, gelu=True) for name in ("conv1", "conv2")]
         heads = model.config["encoder_attention_heads"]
         self.blocks = [self._block(f"layers.{index}", heads) for index in range(depth)]
-        self.padding: list[Tensor | None] = [None] * depth
+        self.padding = self.positions.new_zeros(
+            (depth, 2, heads, 0, model.config["d_model"] // heads), dtype=self.dtype
+        )
         del self._read  # It keeps the whole weights file mapped.
 
-    def remember_padding(self) -> None:
-        """Let clips attend to the padding that they lack, at almost no cost.
+    def padding_of_a_window(self) -> np.ndarray:
+        """Keys and values for `attend_to`, which let clips attend to the padding that they lack.
 
         Whisper learned on 30 s windows and parks attention in their padding, whose keys and values
         hardly depend on the clip. So they are computed once, and one in seven stands for the rest.
@@ -81,33 +106,53 @@ class Encoder:
         window = np.zeros(2 * HOP * len(self.positions), np.float32)
         # A burst sets the log-mel floor as speech would. RandomState's stream never changes.
         window[: RATE // 4] = np.random.RandomState(0).normal(0, 0.1, RATE // 4)
-        kept = [out.keys_and_values[:, :, :, ::PADDING_STRIDE] for out in self.layers(window)]
-        self.padding = [values.contiguous() for values in kept]
+        kept = [
+            output.keys_and_values[:, :, : output.length : PADDING_STRIDE].float()
+            for output in self.layers(window)
+        ]
+        return torch.stack(kept).cpu().numpy()
+
+    def attend_to(self, padding: np.ndarray) -> None:
+        self.padding = torch.tensor(padding).to(self.device, self.dtype)
 
     def windows(self, samples: np.ndarray) -> list[np.ndarray]:
         """Equal parts that each fit the position table."""
         samples = np.pad(samples, (0, max(0, WINDOW - len(samples))))
         return np.array_split(samples, math.ceil(len(samples) / (2 * HOP * len(self.positions))))
 
-    @torch.inference_mode()
     def layers(self, window: np.ndarray) -> Iterator[Output]:
-        states = self._log_mel(torch.tensor(window, device=self.device))
-        for stride, convolution in enumerate(self.convolutions, start=1):
-            patches = functional.pad(states, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1)
-            states = functional.gelu(convolution(patches))
-        states = states + self.positions[: len(states)]
-        for block, padding in zip(self.blocks, self.padding, strict=True):
-            output = block(states, padding)
-            states = output.states
+        states, length = self._embed(self._log_mel(torch.tensor(window, device=self.device)))
+        beyond, bias = self._further_keys(len(states), length)
+        output = None
+        for block, further in zip(self.blocks, beyond, strict=True):
+            output = block(output.states if output else states, length, further, bias)
             yield output
 
+    @torch.inference_mode()
     def means(self, samples: np.ndarray, of: tuple[str, ...]) -> np.ndarray:
         """These fields of each block's `Output`, averaged over time, end to end."""
         windows = []
         for window in self.windows(samples):
-            parts = (getattr(output, name) for output in self.layers(window) for name in of)
+            parts = (output.rows(name) for output in self.layers(window) for name in of)
             windows.append(torch.cat([part.mean(dim=0, dtype=torch.float32) for part in parts]))
         return torch.stack(windows).mean(dim=0).cpu().numpy()
+
+    def _embed(self, mel: Tensor) -> tuple[Tensor, int]:
+        """The rows that the first block reads, and how many of them are not filler."""
+        states, length = mel, math.ceil(len(mel) / 2)
+        rows = _filled(length, ROW_STEP)
+        for stride, convolution in enumerate(self.convolutions, start=1):
+            padded = functional.pad(states[: len(mel)], (0, 0, 1, 1 + 2 * rows - len(mel)))
+            states = convolution(padded.unfold(0, 3, stride).flatten(1))
+        return states + functional.pad(self.positions[:length], (0, 0, 0, rows - length)), length
+
+    def _further_keys(self, rows: int, length: int) -> tuple[Tensor, Tensor]:
+        """Each block's padding after the clip's end, and a bias that hides all filler."""
+        beyond = self.padding[:, :, :, length // PADDING_STRIDE + 1 :]
+        end = rows + beyond.shape[3]
+        bias = beyond.new_full((_filled(end, KEY_STEP),), -math.inf)
+        bias[:length], bias[rows:end] = 0, math.log(PADDING_STRIDE)
+        return functional.pad(beyond, (0, 0, 0, len(bias) - end)), bias
 
     def _log_mel(self, samples: Tensor) -> Tensor:
         hann = torch.hann_window(WINDOW, device=self.device)
@@ -117,22 +162,24 @@ class Encoder:
 
     def _block(self, name: str, heads: int) -> Block:
         attention = f"{name}.self_attn"
-        weight = torch.cat([self._read(f"{attention}.{part}_proj.weight") for part in "qkv"])
         query, value = (self._read(f"{attention}.{part}_proj.bias") for part in "qv")
-        bias = torch.cat([query, torch.zeros_like(query), value])
+        scale = (len(query) // heads) ** -0.5
+        weights = [self._read(f"{attention}.{part}_proj.weight") for part in "qkv"]
+        weight = torch.cat([part.to(self.dtype) for part in (weights[0] * scale, *weights[1:])])
+        bias = torch.cat([query * scale, torch.zeros_like(query), value])
         return Block(
             heads,
             self._norm(f"{attention}_layer_norm"),
-            dense(weight.to(self.dtype), bias.to(self.dtype)),
+            dense(weight, bias.to(self.dtype)),
             self._linear(f"{attention}.out_proj"),
             self._norm(f"{name}.final_layer_norm"),
-            self._linear(f"{name}.fc1"),
+            self._linear(f"{name}.fc1", gelu=True),
             self._linear(f"{name}.fc2"),
         )
 
-    def _linear(self, name: str) -> Layer:
+    def _linear(self, name: str, gelu: bool = False) -> Layer:
         weight, bias = self._pair(name)
-        return dense(weight.flatten(1).to(self.dtype), bias.to(self.dtype, copy=True))
+        return dense(weight.flatten(1).to(self.dtype), bias.to(self.dtype, copy=True), gelu)
 
     def _norm(self, name: str) -> Layer:
         weight, bias = (values.clone() for values in self._pair(name))
@@ -140,6 +187,10 @@ class Encoder:
 
     def _pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self._read(f"{name}.weight"), self._read(f"{name}.bias")
+
+
+def _filled(count: int, step: int) -> int:
+    return math.ceil(count / step) * step
 
 
 def mel_filters(count: int) -> Tensor:

@@ -27,7 +27,7 @@ class Group(whisper.Group):
 
         def extract(samples: np.ndarray) -> np.ndarray:
             states = torch.cat(
-                [[*encoder.layers(part)][-1].states for part in encoder.windows(samples)]
+                [[*encoder.layers(part)][-1].rows("states") for part in encoder.windows(samples)]
             )
             return torch.stack([run.mean(dim=0) for run in states.split(POOLED)]).cpu().numpy()
 

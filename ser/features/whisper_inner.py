@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ser.cache import Cache
+from ser.code import code_digest
 from ser.features import whisper
 from ser.features.base import Extractor
 
@@ -27,5 +29,8 @@ class Group(whisper.Group):
 
     def load(self) -> Extractor:
         encoder = self.encoder()
-        encoder.remember_padding()
+        # The padding takes as long as a dozen clips, which a one-clip prediction would feel.
+        store = Cache("whisper_padding", [code_digest(__name__), self.record()])
+        made = store.once(lambda: {"padding": encoder.padding_of_a_window()})
+        encoder.attend_to(made["padding"])
         return partial(encoder.means, of=("activations", "attended"))

@@ -1,11 +1,13 @@
 """Greedy layer-by-layer pretraining of one branch: AE, DAE and SHLA."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ser.models.dense import Dense
-from ser.models.network import kept, shuffled, tensor, train
+from ser.models.network import Batch, kept, shuffled, tensor, train
 from ser.settings import PretrainSettings
 
 
@@ -61,11 +63,14 @@ def _pretrain_layer(
     first = tensor(values)
     second = None if unlabelled is None else tensor(unlabelled)
 
-    def loss(rows: Tensor) -> Tensor:
+    def batches() -> Iterator[Batch]:
+        for (rows,) in shuffled(len(values), settings)():
+            yield rows, (rows if second is None else torch.randperm(len(second))[: len(rows)])
+
+    def loss(rows: Tensor, others: Tensor) -> Tensor:
         total = autoencoder.error(first[rows])
         if second is not None:
-            others = second[torch.randperm(len(second))[: len(rows)]]
-            total = total + settings.test_weight * autoencoder.error(others, decoder=1)
+            total = total + settings.test_weight * autoencoder.error(second[others], decoder=1)
         return total + autoencoder.penalty() if settings.kind == "shla" else total
 
-    return train(autoencoder, loss, shuffled(len(values), settings), settings)
+    return train(autoencoder, loss, batches, settings)

@@ -1,8 +1,8 @@
 """The training loop and the weight handling that all networks share."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,11 +10,15 @@ from torch import Tensor, nn
 
 from ser.device import has_bfloat16, pick_device
 from ser.errors import SerError
+from ser.models.graphs import on_device
+from ser.models.optimizers import OPTIMIZERS
 from ser.models.state import State
 from ser.models.targets import Targets
 from ser.settings import Schedule
+from ser.turns import wait_for
 
 Network = TypeVar("Network", bound=nn.Module)
+Batch = tuple[Tensor, ...]
 LEAK = 0.01
 
 
@@ -22,53 +26,64 @@ class Dropout(nn.Dropout):
     """Draws 16 random bits a value. On a CPU, torch's own takes a third of SCBAMM's time."""
 
     def forward(self, values: Tensor) -> Tensor:
-        return values * kept(values, self.p) / (1 - self.p) if self.training and self.p else values
+        if not (self.training and self.p):
+            return values
+        return values * kept(values, self.p).mul_(1 / (1 - self.p))
 
 
 def kept(values: Tensor, dropped: float) -> Tensor:
     """Ones in the shape of `values`, with that share of them zero."""
     words = torch.empty(math.ceil(values.numel() / 4), dtype=torch.int64, device=values.device)
     draws = words.random_(-(2**63), None).view(torch.int16)[: values.numel()]
-    return (draws >= int(dropped * 2**16) - 2**15).view(values.shape).to(values.dtype)
+    return draws.ge_(int(dropped * 2**16) - 2**15).view(values.shape).to(values.dtype)
 
 
 def train(
     network: nn.Module,
-    loss_of: Callable[[Any], Tensor],
-    batches: Callable[[], Sequence[Any]],
+    loss_of: Callable[..., Tensor],
+    batches: Callable[[], Iterable[Batch]],
     schedule: Schedule,
     *,
     decay: bool = True,
 ) -> np.ndarray:
-    """Train on a fresh `batches()` each epoch, and return each epoch's mean loss."""
+    """Train on a fresh `batches()` each epoch, and return each epoch's mean loss.
+
+    A GPU replays `loss_of(*batch)`, so all that varies between steps must be in the batch.
+    """
     device = pick_device()
     torch.backends.cudnn.deterministic = True
-    network.to(device).train()
-    optimizer = _optimizer(network.parameters(), schedule)
-    mixed = has_bfloat16(device)
+    parameters: list[Tensor] = [*network.to(device).train().parameters()]
+    rate = torch.tensor(schedule.learning_rate, dtype=torch.float32, device=device)
+    update, mixed = OPTIMIZERS[schedule.optimizer](parameters, rate), has_bfloat16(device)
+
+    def step(*batch: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+            loss = loss_of(*batch)
+        gradients = torch.autograd.grad(loss, parameters)
+        with torch.no_grad():
+            update([gradient.contiguous() for gradient in gradients])
+        return loss.detach()
+
     curve = []
-    for epoch in range(schedule.epochs):
-        if decay:
-            share = (1 + math.cos(math.pi * epoch / schedule.epochs)) / 2
-            optimizer.param_groups[0]["lr"] = schedule.learning_rate * share
-        losses = []
-        for batch in batches():
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-                loss = loss_of(batch)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            losses.append(loss.detach())
-        curve.append(torch.stack(losses).mean().item())
-        if not math.isfinite(curve[-1]):
-            raise SerError(f"Training diverged. Lower its learning_rate, {schedule.learning_rate}.")
+    with on_device(step, device) as run:
+        for epoch in range(schedule.epochs):
+            if decay:
+                share = (1 + math.cos(math.pi * epoch / schedule.epochs)) / 2
+                rate.fill_(schedule.learning_rate * share)
+            mean = torch.stack([run(*batch) for batch in batches()]).mean()
+            wait_for(device)
+            curve.append(mean.item())
+            if not math.isfinite(curve[-1]):
+                raise SerError(
+                    f"Training diverged. Lower its learning_rate, {schedule.learning_rate}."
+                )
     network.eval()
     return np.array(curve)
 
 
-def shuffled(clips: int, schedule: Schedule) -> Callable[[], Sequence[Tensor]]:
-    """Batches of row numbers, of even size."""
-    return lambda: torch.randperm(clips).tensor_split(math.ceil(clips / schedule.batch_size))
+def shuffled(clips: int, schedule: Schedule) -> Callable[[], Iterable[Batch]]:
+    """Batches that hold just row numbers, of even size."""
+    return lambda: zip(torch.randperm(clips).tensor_split(math.ceil(clips / schedule.batch_size)))
 
 
 def class_loss(targets: Targets, smoothing: float = 0.0) -> Callable[[Tensor, Tensor], Tensor]:
@@ -100,12 +115,3 @@ def weights_of(network: nn.Module) -> State:
 def restore(network: Network, weights: State) -> Network:
     network.load_state_dict({name: tensor(value) for name, value in weights.items()}, assign=True)
     return network.eval()
-
-
-def _optimizer(parameters: Iterable[nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
-    rate = schedule.learning_rate
-    if schedule.optimizer == "adamw":
-        return torch.optim.AdamW(parameters, rate, fused=True)
-    if schedule.optimizer == "sgd":
-        return torch.optim.SGD(parameters, rate, momentum=0.9, fused=True)
-    return torch.optim.RMSprop(parameters, rate, alpha=0.9, eps=1e-7, foreach=True)  # As in Keras.

@@ -18,6 +18,8 @@ SCALE_FLOOR = 0.05
 
 INNER_FOLDS = 24
 FEWEST_SHARD_ROWS, MOST_SHARD_ROWS = 2000, 6000
+MEMORY = 2 * 10**9
+"""Bytes for the largest shard of Whisper's activations, its kernel and its inverse."""
 
 
 def fit(

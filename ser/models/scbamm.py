@@ -1,16 +1,18 @@
 """SCBAMM (Zhang et al., 2021): convolution, skip, mask, BiLSTM and attention."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ser.device import pick_device
 from ser.models.calibration import UNSEEN_CLASS
-from ser.models.network import LEAK, Dropout, class_loss, restore, tensor, train, weights_of
+from ser.models.network import LEAK, Batch, Dropout, class_loss, restore, train, weights_of
 from ser.models.state import State, fit_scaler, nested, part, scale, scaler_of
 from ser.models.targets import Targets
 from ser.settings import ScbammProfile
@@ -20,6 +22,8 @@ PADDED_MS = 10_240
 
 LENGTH_JITTER = 0.25
 ROOMY_STEPS = 1024
+CPU_LENGTHS, GPU_LENGTHS = 16, 4
+"""Padded lengths in each doubling. A new one costs a CPU new kernels, and a GPU a new graph."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,8 @@ class Shape:
     fixed_length: int
     """Steps to pad to where there is no mask; 0 where there is one."""
 
-    def padded(self, steps: int) -> int:
-        # Even with a mask, few distinct lengths let the CPU reuse its compiled kernels.
-        unit = self.fixed_length or 4
+    def padded(self, steps: int, lengths_in_a_doubling: int = CPU_LENGTHS) -> int:
+        unit = self.fixed_length or max(4, 2 ** (steps.bit_length() - 1) // lengths_in_a_doubling)
         return math.ceil(steps / unit) * unit
 
 
@@ -49,8 +52,8 @@ class Scbamm(nn.Module):
         self.convolution = nn.Conv1d(shape.width, shape.width, kernel_size=3, padding=1)
         joined = shape.width * (2 if shape.skip else 1)
         # Two one-way LSTMs mask exactly, and are far quicker than packed sequences.
-        self.forwards = nn.LSTM(joined, shape.lstm_units, batch_first=True)
-        self.backwards = nn.LSTM(joined, shape.lstm_units, batch_first=True)
+        self.forwards = nn.LSTM(joined, shape.lstm_units)
+        self.backwards = nn.LSTM(joined, shape.lstm_units)
         self.query = nn.Linear(2 * shape.lstm_units, 1, bias=False)
         self.output = nn.Linear(2 * shape.lstm_units, shape.classes)
         self.dropout = Dropout(dropout)
@@ -59,31 +62,51 @@ class Scbamm(nn.Module):
         """Class scores and attention weights, from (clips, steps, inputs)."""
         if self.shape.fixed_length:
             lengths = torch.full_like(lengths, steps.shape[1])
-        valid = (torch.arange(steps.shape[1], device=steps.device) < lengths[:, None])[..., None]
+        # Time comes first from here on. In that order no layer has to rearrange its input.
+        times = torch.arange(steps.shape[1], device=steps.device)[:, None]
+        valid = (times < lengths)[..., None]
 
-        first = self._activate(self.first(steps))
-        second = self._activate(self.second(first)) * valid
-        joined = self._activate(self.convolution(second.mT).mT)
+        first = self._activate(self.first(steps.transpose(0, 1).contiguous()))
+        second = self._activate(self.second(first)) * valid.to(first.dtype)
+        joined = self._activate(self._convolve(second))
         if self.shape.skip:
             joined = torch.cat([joined, first], dim=2)
 
         ahead, _ = self.forwards(joined)
-        behind, _ = self.backwards(_reverse(joined, valid))
-        states = self.dropout(torch.cat([ahead, _reverse(behind, valid)], dim=2))
+        mirror = _mirror(times, lengths)
+        behind, _ = self.backwards(_Mirrored.apply(joined, mirror))
+        states = self.dropout(torch.cat([ahead, _Mirrored.apply(behind, mirror)], dim=2))
 
-        attention = self.query(states).float().masked_fill(~valid, -math.inf).softmax(dim=1)
-        return self.output((attention.mT @ states)[:, 0]), attention[..., 0]
+        attention = self.query(states).float().masked_fill(~valid, -math.inf).softmax(dim=0)
+        return self.output((attention.to(states.dtype) * states).sum(dim=0)), attention[..., 0].T
 
     def _activate(self, values: Tensor) -> Tensor:
         return self.dropout(functional.leaky_relu(values, LEAK))
 
+    def _convolve(self, values: Tensor) -> Tensor:
+        """Along time, taking the batch for one picture of (steps, clips) with channels last."""
+        weight, picture = self.convolution.weight[..., None], values[None].permute(0, 3, 1, 2)
+        convolved = functional.conv2d(picture, weight, self.convolution.bias, padding=(1, 0))
+        return convolved.permute(0, 2, 3, 1).squeeze(0)
 
-def _reverse(values: Tensor, valid: Tensor) -> Tensor:
-    """Reverse each clip's valid steps, leaving its padding at the end."""
-    clips, steps, _ = values.shape
-    order = (valid.sum(dim=1) - 1 - torch.arange(steps, device=values.device)) % steps
-    rows = order + steps * torch.arange(clips, device=values.device)[:, None]
-    return values.flatten(0, 1).index_select(0, rows.flatten()).view_as(values)
+
+def _mirror(times: Tensor, lengths: Tensor) -> Tensor:
+    """The order of rows that reverses each clip's valid steps, leaving its padding at the end."""
+    steps = (lengths - 1 - times) % len(times)
+    return (steps * len(lengths) + torch.arange(len(lengths), device=times.device)).flatten()
+
+
+class _Mirrored(torch.autograd.Function):
+    """A mirror is its own inverse, so the gradient needs none of torch's slow scattering."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, mirror: Tensor) -> Tensor:
+        context.mirror = mirror
+        return values.flatten(0, 1).index_select(0, mirror).view(values.shape)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _Mirrored.forward(context, gradient, context.mirror), None
 
 
 def fit(
@@ -111,13 +134,16 @@ def fit(
     network = Scbamm(shape, dropout)
     criterion = class_loss(targets, profile.label_smoothing)
     lengths = torch.tensor([math.ceil(len(clip) / pool) for clip in clips])
+    scalers = [scaler or fit_scaler(clip) for clip in clips]
+    variety = GPU_LENGTHS if pick_device().type == "cuda" else CPU_LENGTHS
 
-    def loss(rows: Tensor) -> Tensor:
-        scores, _ = network(*_batch([clips[row] for row in rows.tolist()], scaler, shape))
-        return criterion(scores, rows)
+    def batches() -> Iterator[Batch]:
+        for rows in _similar_lengths(lengths, shape, profile.batch_size):
+            scaled = [scale(scalers[row], clips[row]) for row in rows.tolist()]
+            yield *_batch(scaled, shape, variety), rows
 
-    def batches() -> list[Tensor]:
-        return _similar_lengths(lengths, shape, profile.batch_size)
+    def loss(steps: Tensor, lengths: Tensor, rows: Tensor) -> Tensor:
+        return criterion(network(steps, lengths)[0], rows)
 
     curve = train(network, loss, batches, profile, decay=profile.decay)
     seen = np.bincount(targets.labels, minlength=shape.classes) > 0
@@ -130,9 +156,10 @@ def scores(state: State, clips: Sequence[np.ndarray]) -> tuple[np.ndarray, list[
     """Class scores, and each clip's attention over its own steps."""
     shape, scaler = Shape(*state["shape"].tolist()), part(state, "scaler")
     network = restore(Scbamm(shape), part(state, "network"))
-    rows, attention = [], []
+    device, rows, attention = pick_device(), [], []
     for clip in clips:
-        row, weights = network(*_batch([clip], scaler, shape))
+        batch = _batch([scale(scaler or fit_scaler(clip), clip)], shape, CPU_LENGTHS)
+        row, weights = network(*(tensor.to(device) for tensor in batch))
         rows.append(row[0].cpu().numpy())
         attention.append(weights[0, : math.ceil(len(clip) / shape.pool)].cpu().numpy())
     return np.where(state["seen"], np.reshape(rows, (-1, shape.classes)), UNSEEN_CLASS), attention
@@ -145,14 +172,13 @@ def _fit_frame_scaler(clips: Sequence[np.ndarray]) -> State:
     return scaler_of(mean, np.sqrt(squares / count))
 
 
-def _batch(clips: list[np.ndarray], scaler: State, shape: Shape) -> tuple[Tensor, Tensor]:
+def _batch(clips: list[np.ndarray], shape: Shape, variety: int) -> tuple[Tensor, Tensor]:
     lengths = [math.ceil(len(clip) / shape.pool) for clip in clips]
-    steps = shape.padded(max(lengths))
+    steps = shape.padded(max(lengths), variety)
     padded = np.zeros((len(clips), steps * shape.pool, clips[0].shape[1]), np.float32)
     for row, clip in zip(padded, clips, strict=True):
-        row[: len(clip)] = scale(scaler or fit_scaler(clip), clip)
-    stacked = tensor(padded).view(len(clips), steps, shape.inputs)
-    return stacked, torch.tensor(lengths, device=stacked.device)
+        row[: len(clip)] = clip
+    return torch.from_numpy(padded).view(len(clips), steps, shape.inputs), torch.tensor(lengths)
 
 
 def _similar_lengths(lengths: Tensor, shape: Shape, size: int) -> list[Tensor]:

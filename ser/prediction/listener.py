@@ -29,6 +29,16 @@ class Listener:
         records = {group.whole(): json.dumps(group.record()) for group in groups.values()}
         return cls(AudioSettings(**bundle.audio), groups, records)
 
+    def has_networks(self) -> bool:
+        return any(group.weights_field for group in self.records)
+
+    def check_weights(self) -> None:
+        """On another machine, the same name may stand for other weights."""
+        for group, record in self.records.items():
+            if group.record().get("weights") != json.loads(record).get("weights"):
+                name = getattr(group, group.weights_field)
+                raise SerError(f"The weights of {name} are not the model's. Fetch them again.")
+
     def __call__(self, signal: np.ndarray) -> dict[str, np.ndarray]:
         heard = condition(signal, self.audio)
         wholes = {whole: loaded(whole, record)(heard) for whole, record in self.records.items()}

@@ -1,11 +1,10 @@
 """A loaded bundle."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, overload
 
@@ -15,29 +14,16 @@ from ser import audio
 from ser.bundle import read_bundle
 from ser.errors import SerError
 from ser.models import adaptation, best, systems
-from ser.models.state import part
-from ser.parallel import parallel_map, use_one_core
+from ser.models.state import State, part
+from ser.prediction.hearing import Clip, Heard, Hearing
 from ser.prediction.listener import Listener
-from ser.prediction.pieces import Piece, expand, pieces, pieces_of_file
+from ser.prediction.pieces import expand, pieces
 from ser.prediction.results import NO_SPEECH, Prediction, Segment
 
 PathLike = str | os.PathLike[str]
-Source = tuple[str | None, Iterable[Piece]]
-Score = Callable[[dict[str, np.ndarray]], np.ndarray]
 WHOLE_SECONDS = 30
 SYNTHETIC = "the model was trained on synthetic audio"
 ADAPTED = "adapted to one speaker, which reads unlabelled test audio"
-
-
-@dataclass
-class Heard:
-    """A recording's pieces, as (start, seconds), with a row of values for each."""
-
-    path: str | None
-    spans: list[tuple[float | None, float]] = field(default_factory=list)
-    rows: list[np.ndarray] = field(default_factory=list)
-    error: str | None = None
-    cut: bool = False
 
 
 class Model:
@@ -67,7 +53,7 @@ class Model:
         if sample_rate is not None and not is_path:
             signal = audio.from_array(source, sample_rate)
             cut = pieces(iter([signal]), "The array", self._longest_whole)
-            (prediction,) = self._label([(None, cut)], adapt)
+            (prediction,) = self._label(self._hearing(adapt).sources([(None, cut)]), adapt)
         elif is_path and not Path(source).is_dir():
             (prediction,) = self.stream([source], adapt=adapt)
         else:
@@ -78,61 +64,27 @@ class Model:
 
     def stream(self, paths: Iterable[PathLike], *, adapt: bool = False) -> Iterator[Prediction]:
         """Yield the predictions for files and folders as they are made."""
-        files = expand(paths)
-        return self._label(((str(f), pieces_of_file(f, self._longest_whole)) for f in files), adapt)
+        return self._label(self._hearing(adapt).files(expand(paths)), adapt)
 
-    def _label(self, sources: Iterable[Source], adapt: bool) -> Iterator[Prediction]:
-        marks = [SYNTHETIC] * self._bundle.held_out["synthetic"] + [ADAPTED] * adapt
-        recordings = self._adapted(sources) if adapt else self._unadapted(sources)
-        return (replace(self._prediction(heard), marks=list(marks)) for heard in recordings)
-
-    def _unadapted(self, sources: Iterable[Source]) -> Iterator[Heard]:
-        return self._hear(sources, partial(systems.probabilities, self._bundle.system, self._state))
-
-    def _adapted(self, sources: Iterable[Source]) -> Iterator[Heard]:
-        if self._bundle.system != "best":
+    def _hearing(self, adapt: bool) -> Hearing:
+        if adapt and self._bundle.system != "best":
             raise SerError(
                 f"Adaptation needs a model of `best`, and this is one of `{self._bundle.system}`. "
                 "Set export.system to best and run `dvc repro`."
             )
+        score = _head_scores if adapt else partial(systems.probabilities, self._bundle.system)
+        return Hearing(self._listener, partial(score, self._state), self._longest_whole)
+
+    def _label(self, recordings: Iterator[Heard], adapt: bool) -> Iterator[Prediction]:
+        marks = [SYNTHETIC] * self._bundle.held_out["synthetic"] + [ADAPTED] * adapt
+        recordings = self._adapted(list(recordings)) if adapt else recordings
+        return (replace(self._prediction(heard), marks=list(marks)) for heard in recordings)
+
+    def _adapted(self, recordings: list[Heard]) -> Iterator[Heard]:
         state = part(self._state, "best")
-
-        def head_scores(clip: dict[str, np.ndarray]) -> np.ndarray:
-            return best.head_scores(state, {name: values[None] for name, values in clip.items()})[0]
-
-        recordings = list(self._hear(sources, head_scores))
         scores = [row for heard in recordings for row in heard.rows]
         chances = iter(adaptation.adapted(state, np.array(scores)) if scores else [])
         return (replace(heard, rows=list(islice(chances, len(heard.rows)))) for heard in recordings)
-
-    def _hear(self, sources: Iterable[Source], score: Score) -> Iterator[Heard]:
-        """Extract the pieces of all recordings in parallel, and yield each recording when done."""
-        waiting: deque[Heard] = deque()
-        owners: deque[Heard] = deque()
-
-        def signals() -> Iterator[np.ndarray]:
-            for path, cut in sources:
-                waiting.append(heard := Heard(path))
-                try:
-                    for piece in cut:
-                        heard.spans.append((piece.start, len(piece.signal) / audio.RATE))
-                        owners.append(heard)
-                        yield piece.signal
-                except SerError as error:
-                    heard.error = str(error)
-                heard.cut = True
-
-        for clip in self._features(signals()):
-            owners.popleft().rows.append(score(clip))
-            while waiting and waiting[0].cut and len(waiting[0].rows) == len(waiting[0].spans):
-                yield waiting.popleft()
-        yield from waiting
-
-    def _features(self, signals: Iterator[np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
-        first = list(islice(signals, 2))
-        if len(first) < 2:  # A lone clip gets all the cores.
-            return map(self._listener, first)
-        return parallel_map(partial(_on_one_core, self._listener), chain(first, signals))
 
     def _prediction(self, heard: Heard) -> Prediction:
         if heard.error or not heard.rows:
@@ -150,6 +102,6 @@ class Model:
         return self._bundle.classes[chances.argmax()], named
 
 
-def _on_one_core(listener: Listener, signal: np.ndarray) -> dict[str, np.ndarray]:
-    use_one_core()
-    return listener(signal)
+def _head_scores(state: State, clip: Clip) -> np.ndarray:
+    groups = {name: values[None] for name, values in clip.items()}
+    return best.head_scores(part(state, "best"), groups)[0]

@@ -1,6 +1,5 @@
 """The parts of the report that need the audio, of which they read a bounded sample."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -15,7 +14,7 @@ from ser.report import media
 from ser.report.canvas import Axis, Chart
 from ser.report.spectrogram import RATE, frequency_axis, spectrogram
 from ser.settings import AudioSettings
-from ser.tables import read_record
+from ser.tables import read_record, stream_sequences
 
 MOST_AVERAGED = 900
 MOST_ATTENDED = 8
@@ -57,7 +56,7 @@ def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarr
     """Decibels as (classes, bands, columns), with all clips at one length and level."""
     labels = dict(zip(clips["id"], clips["label"], strict=True))
     pictures: dict[str, list[np.ndarray]] = {label: [] for label in classes}
-    for clip, signal in _pick(data / "audio.parquet", labels):
+    for clip, signal in stream_sequences(data / "audio.parquet", labels):
         speech = condition(signal, AudioSettings(trim=True, normalize=True))
         fine = spectrogram(speech, MEAN_COLUMNS * WINDOWS_IN_A_COLUMN)
         pictures[labels[clip]].append(fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2))
@@ -74,8 +73,8 @@ def attention(data: Path, systems: list[System], classes: list[str]) -> list[Cha
     attended = table["id"].isin(pq.read_table(path, columns=["id"])["id"].to_pylist())
     chosen = table[attended & table["label"].isin(classes)].drop_duplicates("label")
     chosen = chosen.sort_values("label").head(MOST_ATTENDED)
-    weights = dict(_pick(path, chosen["id"]))
-    signals = dict(_pick(data / "audio.parquet", chosen["id"]))
+    weights = dict(stream_sequences(path, set(chosen["id"])))
+    signals = dict(stream_sequences(data / "audio.parquet", set(chosen["id"])))
     return [
         _attention_chart(
             f"{clip.id}: {clip.label}, predicted {clip.predicted}",
@@ -107,13 +106,13 @@ def _attention_chart(title: str, signal: np.ndarray, weights: np.ndarray) -> Cha
 def mistakes(data: Path, manifest: pd.DataFrame, systems: list[System]) -> dict[str, list[dict]]:
     """Each system's most confident mistakes, with their sound."""
     worst = {system.name: _most_confident_mistakes(system, manifest) for system in systems}
-    wanted = [clip["id"] for clips in worst.values() for clip in clips]
+    wanted = {clip["id"] for clips in worst.values() for clip in clips}
     sounds = {
         clip: {
             "sound": media.sound(signal[: MOST_SECONDS * RATE], RATE),
             "cut_at": MOST_SECONDS if len(signal) > MOST_SECONDS * RATE else None,
         }
-        for clip, signal in _pick(data / "audio.parquet", wanted)
+        for clip, signal in stream_sequences(data / "audio.parquet", wanted)
     }
     return {name: [clip | sounds[clip["id"]] for clip in clips] for name, clips in worst.items()}
 
@@ -124,15 +123,3 @@ def _most_confident_mistakes(system: System, manifest: pd.DataFrame) -> list[dic
     worst = wrong.nlargest(MOST_MISTAKES, "confidence").merge(manifest[["id", "path"]])
     # Only the file's name, as its folders may say more about the user than they wish to share.
     return [clip | {"file": PurePosixPath(clip["path"]).name} for clip in worst.to_dict("records")]
-
-
-def _pick(path: Path, ids: Iterable[str]) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield these clips' sequences, reading only the row groups that hold them."""
-    read_record(path)  # for its clear errors
-    wanted = set(ids)
-    with pq.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            clips = file.read_row_group(group, ["id"])["id"].to_pylist()
-            if rows := [row for row, clip in enumerate(clips) if clip in wanted]:
-                values = file.read_row_group(group, ["values"])["values"]
-                yield from ((clips[row], values[row].values.to_numpy().copy()) for row in rows)

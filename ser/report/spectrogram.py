@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from ser.report.canvas import Axis
+from ser.settings import RATE
 
-RATE = 16_000
 WINDOW = 512
 BANDS = 56
 FLOOR = 1e-8

@@ -9,13 +9,14 @@ from ser.models.state import Groups, nested
 from ser.settings import LinearSvmSettings
 from ser.training.folds import CrossValidation, Fold
 from ser.training.gathering import GATHERED
-from ser.training.inputs import group_records, read_groups, rows_of
+from ser.training.inputs import fit_memory, group_records, read_groups, rows_of
+from ser.training.workers import Work
 
 
 def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
-    folds = CrossValidation(data)
-    job = partial(_fit, read_groups(data), settings, seed)
-    results = folds.run("baseline", job, (settings, seed), [data / GATHERED])
+    folds, groups = CrossValidation(data), read_groups(data)
+    job, work = partial(_fit, groups, settings, seed), Work("none", fit_memory(groups))
+    results = folds.run("baseline", job, (settings, seed), [data / GATHERED], work)
     record = {"features": group_records(data), "notes": classifier.notes("svm", len(folds.clips))}
     folds.write_predictions("baseline", results, record)
 

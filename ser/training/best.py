@@ -12,6 +12,7 @@ from ser.models.state import blocks, nested
 from ser.tables import read_record
 from ser.training.folds import CrossValidation, Fold
 from ser.training.inputs import Spool, spooled
+from ser.training.workers import Work
 
 
 def train_best(data: Path, adapt: bool) -> None:
@@ -19,7 +20,7 @@ def train_best(data: Path, adapt: bool) -> None:
     speakers = folds.clips["speaker"].to_numpy(str) if adapt else None
     tables = {
         folder.name: sorted(folder.glob("*.parquet"), key=lambda table: int(table.stem))
-        for folder in sorted((data / "copies").glob("*/"))
+        for folder in sorted((data / "copies").glob("[!.]*/"))
     }
     with ExitStack() as stack:
         spools = {
@@ -27,7 +28,9 @@ def train_best(data: Path, adapt: bool) -> None:
             for name, own in tables.items()
         }
         inputs = [table for own in tables.values() for table in own]
-        results = folds.run("best", partial(_fit, spools, speakers), adapt, inputs)
+        results = folds.run(
+            "best", partial(_fit, spools, speakers), adapt, inputs, Work("some", ridge.MEMORY)
+        )
         shards = max(
             ridge.shard_count(len(own) * len(folds.clips), own[0].rows().shape[1])
             for own in spools.values()

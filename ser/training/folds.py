@@ -8,20 +8,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
-import torch
-from threadpoolctl import threadpool_limits
 
-from ser.cache import Arrays, Cache
+from ser.cache import Arrays
 from ser.code import code_digest
-from ser.files import atomic, file_digest
+from ser.files import atomic, file_digest, tensor_bytes
 from ser.models.state import State, part
 from ser.models.targets import Targets
-from ser.parallel import processes, progress, use_one_core, worker_count
+from ser.parallel import progress
 from ser.tables import read_table, write_table
 from ser.training.checkpoints import ALL, checkpoint, load_checkpoints
+from ser.training.resuming import fold_cache, mark_finished
+from ser.training.workers import Work, on_one_core
 
-GPU_WORKERS = 4
 OVERCONFIDENT = (
     "A training part has no second known speaker to calibrate on, so probabilities run high for "
     "new voices."
@@ -61,6 +59,7 @@ class CrossValidation:
         job: Callable[[Fold], Arrays],
         settings: Any,
         inputs: list[Path],
+        work: Work,
         after: Sequence[str] = (),
     ) -> dict[str, Arrays]:
         """Run `job` on each fold, and save its `state.*` arrays and its `curve`.
@@ -71,21 +70,21 @@ class CrossValidation:
         files = [self.data / "manifest.parquet", self.data / "folds.parquet", *inputs]
         files += [checkpoint(self.data, name, f.name) for name in after for f in self.folds]
         code = code_digest(__name__, getattr(job, "func", job).__module__)
-        cache = Cache("folds", [stage, code, repr(settings), [*map(file_digest, files)]])
+        cache = fold_cache([stage, code, repr(settings), [*map(file_digest, files)]])
         keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
         count = len(self.folds)
-        results = cache.map(partial(_on_one_core, job), keyed, _pool(count))
+        results = cache.map(partial(on_one_core, job), keyed, work.pool(count))
         rest = {}
         with atomic(self.data / "checkpoints" / stage) as folder:
             folder.mkdir()
             for result, fold in zip(progress(results, stage, count), self.folds, strict=True):
-                state = {k: np.require(v, None, "C") for k, v in part(result, "state").items()}
-                (folder / f"{fold.name}.safetensors").write_bytes(safetensors.numpy.save(state))
+                (folder / f"{fold.name}.safetensors").write_bytes(
+                    tensor_bytes(part(result, "state"))
+                )
                 rest[fold.name] = {k: v for k, v in result.items() if not k.startswith("state.")}
         if "curve" in rest[ALL]:
             self._write_curves(stage, rest)
-        for fold in self.folds:
-            cache.forget(fold.name)
+        mark_finished(cache, self.data)
         return rest
 
     def with_earlier(self, fold: Fold, stages: Sequence[str]) -> Fold:
@@ -129,17 +128,3 @@ class CrossValidation:
         with atomic(self.data / "curves" / f"{stage}.csv") as scratch:
             table = pd.DataFrame(rows, columns=["fold", "epoch", "loss"])
             table.to_csv(scratch, index=False, lineterminator="\n")
-
-
-def _pool(folds: int) -> Any:
-    workers = min(worker_count(), folds)
-    if torch.cuda.device_count():  # CUDA survives no fork, and each worker holds GPU memory.
-        return partial(processes, workers=min(workers, GPU_WORKERS), start_method="spawn")
-    return partial(processes, workers=workers)
-
-
-def _on_one_core(job: Callable[[Fold], Arrays], fold: Fold) -> Arrays:
-    """One thread a fold, so that results do not depend on the number of cores."""
-    use_one_core()
-    with threadpool_limits(1):
-        return job(fold)

@@ -12,20 +12,25 @@ from ser.models.calibration import temperature_from_twin
 from ser.models.state import Groups, nested, part
 from ser.settings import FusionSettings, Schedule, SvmSettings
 from ser.training.folds import CrossValidation, Fold
+from ser.training.fusion_view import write_fusion_view
 from ser.training.gathering import GATHERED
-from ser.training.inputs import group_records, read_groups, rows_of
+from ser.training.inputs import fit_memory, group_records, read_groups, rows_of
+from ser.training.workers import Work
 
 
 def finetune(data: Path, schedule: Schedule, dropout: float, seed: int) -> None:
-    folds = CrossValidation(data)
-    job = partial(_finetune, read_groups(data), schedule, dropout, seed)
-    folds.run("finetune", job, (schedule, dropout, seed), [data / GATHERED], after=["pretrain"])
+    folds, groups = CrossValidation(data), read_groups(data)
+    job, work = partial(_finetune, groups, schedule, dropout, seed), Work("all", fit_memory(groups))
+    folds.run(
+        "finetune", job, (schedule, dropout, seed), [data / GATHERED], work, after=["pretrain"]
+    )
 
 
 def fuse(data: Path, settings: FusionSettings, dropout: float, seed: int) -> None:
-    folds = CrossValidation(data)
-    job = partial(_fuse, read_groups(data), settings, dropout, seed)
-    folds.run("fusion", job, (settings, dropout, seed), [data / GATHERED], after=["finetune"])
+    folds, groups = CrossValidation(data), read_groups(data)
+    job, work = partial(_fuse, groups, settings, dropout, seed), Work("all", fit_memory(groups))
+    folds.run("fusion", job, (settings, dropout, seed), [data / GATHERED], work, after=["finetune"])
+    write_fusion_view(folds, groups)
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,10 @@ class Chain:
 
 
 def classify(data: Path, chain: Chain) -> None:
-    folds = CrossValidation(data)
-    job = partial(_classify, read_groups(data), chain)
-    results = folds.run("svm", job, chain, [data / GATHERED], ["pretrain", "finetune", "fusion"])
+    folds, groups = CrossValidation(data), read_groups(data)
+    job, work = partial(_classify, groups, chain), Work("some", fit_memory(groups))
+    after = ["pretrain", "finetune", "fusion"]
+    results = folds.run("svm", job, chain, [data / GATHERED], work, after)
     record = {
         "features": group_records(data),
         "transductive": any(result["transductive"] for result in results.values()),

@@ -1,26 +1,22 @@
 """A 2-D view of one fold's held-out clips, before and after fusion."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 
 from ser.models import fusion
-from ser.models.state import concatenate, fit_scaler, part, scale
+from ser.models.state import Groups, concatenate, fit_scaler, part, scale
 from ser.tables import write_table
 from ser.training.folds import CrossValidation
-from ser.training.inputs import read_groups, rows_of
+from ser.training.inputs import rows_of
 
 MOST_POINTS = 1500
 
 
-def write_fusion_view(data: Path) -> None:
+def write_fusion_view(folds: CrossValidation, groups: Groups) -> None:
     # Each fold has networks of its own, so only one fold's clips share a space.
-    folds = CrossValidation(data)
     fold = folds.with_earlier(max(folds.folds, key=lambda f: len(f.test)), ["finetune", "fusion"])
     rows = fold.test[:MOST_POINTS]
-    groups = rows_of(read_groups(data), rows)
+    groups = rows_of(groups, rows)
     after = fusion.represent(part(fold.earlier, "finetune"), part(fold.earlier, "fusion"), groups)
     points = np.hstack([_plane(concatenate(groups)), _plane(after)])
     table = pd.DataFrame(points, columns=["before_x", "before_y", "after_x", "after_y"])
@@ -29,10 +25,13 @@ def write_fusion_view(data: Path) -> None:
         f"The first two principal components of {len(rows)} held-out clips of "
         f"{fold.name.replace('-', ' ')}, the largest."
     )
-    write_table(data / "views" / "fusion.parquet", table, {"caption": caption})
+    write_table(folds.data / "views" / "fusion.parquet", table, {"caption": caption})
 
 
 def _plane(values: np.ndarray) -> np.ndarray:
     if min(values.shape) < 3:
         return np.zeros((len(values), 2))
-    return PCA(2, random_state=0).fit_transform(scale(fit_scaler(values), values)).round(4)
+    scaled = scale(fit_scaler(values), values)
+    scaled -= scaled.mean(axis=0)
+    strengths, directions = np.linalg.eigh(scaled @ scaled.T)
+    return (directions * np.sqrt(strengths.clip(0)))[:, :-3:-1].round(4)

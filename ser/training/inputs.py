@@ -1,6 +1,5 @@
 """The feature tables that the fitting stages read."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ser.cache import Cache
+from ser.cluster import cluster_address
+from ser.files import scratch_folder
 from ser.models.state import Groups
 from ser.tables import read_record, read_vectors, stream_sequences
 from ser.training.gathering import gathered, table_of
@@ -23,19 +23,28 @@ def group_records(data: Path) -> list[dict[str, Any]]:
     return [read_record(table_of(data, name)) for name in gathered(data)]
 
 
+def fit_memory(groups: Groups) -> int:
+    """Bytes that a fit needs: it selects its rows, joins them and scales them."""
+    return 3 * sum(values.nbytes for values in groups.values())
+
+
 def rows_of(groups: Groups, rows: np.ndarray) -> Groups:
     return {name: values[rows] for name, values in groups.items()}
 
 
 @dataclass(frozen=True)
 class Spool:
-    """A sequence table as one raw file, which each worker maps so that memory need not hold it."""
+    """A sequence table as one raw file, which each worker maps so that memory need not hold it.
 
-    path: Path
-    lengths: list[int]
+    A cluster's workers cannot see the file. They get its values, which Ray maps in the same way.
+    """
+
+    source: Path | np.ndarray
+    lengths: np.ndarray
 
     def rows(self) -> np.ndarray:
-        return np.asarray(np.memmap(self.path, np.float32, "r")).reshape(sum(self.lengths), -1)
+        values = _mapped(self.source) if isinstance(self.source, Path) else self.source
+        return values.reshape(self.lengths.sum(), -1)
 
     def clips(self) -> list[np.ndarray]:
         return np.split(self.rows(), np.cumsum(self.lengths[:-1]))
@@ -43,12 +52,14 @@ class Spool:
 
 @contextmanager
 def spooled(table: Path) -> Iterator[Spool]:
-    scratch = Cache("scratch", None).folder  # So `ser cache --clear` finds what a kill leaves.
-    scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=scratch) as file:
-        lengths = []
-        for _, rows in stream_sequences(table):
-            file.write(rows.tobytes())
-            lengths.append(len(np.atleast_2d(rows)))
-        file.flush()
-        yield Spool(Path(file.name), lengths)
+    with scratch_folder(table.with_suffix(".raw")) as folder:
+        path, lengths = folder / "values", []
+        with path.open("wb") as file:
+            for _, rows in stream_sequences(table):
+                file.write(rows.data)
+                lengths.append(len(np.atleast_2d(rows)))
+        yield Spool(_mapped(path) if cluster_address() else path, np.array(lengths))
+
+
+def _mapped(path: Path) -> np.ndarray:
+    return np.asarray(np.memmap(path, np.float32, "r"))

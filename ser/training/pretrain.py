@@ -12,7 +12,8 @@ from ser.settings import BranchSettings, PretrainSettings
 from ser.tables import read_vectors
 from ser.training.folds import CrossValidation, Fold
 from ser.training.gathering import GATHERED
-from ser.training.inputs import read_groups, rows_of
+from ser.training.inputs import fit_memory, read_groups, rows_of
+from ser.training.workers import Work
 
 
 def pretrain(
@@ -24,9 +25,10 @@ def pretrain(
     # The exported model has no test fold, so its second set for SHLA is the user's, if any.
     tables = sorted((data / "unlabelled").glob("*.parquet"))
     unlabelled = {table.stem: read_vectors(table)[1] for table in tables} or None
-    job = partial(_fit, read_groups(data), unlabelled, branches, settings, seed)
-    inputs = [data / GATHERED, *tables]
-    CrossValidation(data).run("pretrain", job, (branches, settings, seed), inputs)
+    groups = read_groups(data)
+    job = partial(_fit, groups, unlabelled, branches, settings, seed)
+    inputs, work = [data / GATHERED, *tables], Work("all", fit_memory(groups))
+    CrossValidation(data).run("pretrain", job, (branches, settings, seed), inputs, work)
 
 
 def _fit(

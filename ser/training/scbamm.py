@@ -14,6 +14,7 @@ from ser.tables import read_record, write_sequences
 from ser.training.folds import CrossValidation, Fold
 from ser.training.gathering import table_of
 from ser.training.inputs import Spool, spooled
+from ser.training.workers import Work
 
 
 def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int) -> None:
@@ -21,7 +22,7 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
     record = read_record(table)
     with spooled(table) as frames:
         job = partial(_fit, frames, record["frame_ms"], settings, dropout, seed)
-        results = folds.run("scbamm", job, (settings, dropout, seed), [table])
+        results = folds.run("scbamm", job, (settings, dropout, seed), [table], Work("all"))
     del record["columns"]
     calibrated = getattr(settings, settings.profile).calibrate
     notes = [] if calibrated else ["SCBAMM's probabilities are not calibrated in this profile."]

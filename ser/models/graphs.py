@@ -1,0 +1,62 @@
+"""Training steps as CUDA graphs. Launching these small kernels one by one outlasts running them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Step = Callable[..., Tensor]
+"""Trains on a batch's tensors and returns the loss. No other value may vary between calls."""
+Recorder = Callable[[Callable[[], Tensor]], Callable[[], Tensor]]
+
+
+@contextmanager
+def on_device(step: Step, device: torch.device) -> Iterator[Step]:
+    """Yield `step` for batches in main memory. On a GPU, the block gets a stream of its own."""
+    if device.type != "cuda":
+        yield step
+        return
+    with torch.cuda.device(device):
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            yield replayed(step, device, partial(_record, torch.cuda.graph_pool_handle()))
+
+
+def replayed(step: Step, device: torch.device, record: Recorder) -> Step:
+    """The first batch of a shape warms the libraries up. The second is recorded for the rest."""
+    inputs: dict[Any, list[Tensor]] = {}
+    graphs: dict[Any, Callable[[], Tensor]] = {}
+
+    def run(*batch: Tensor) -> Tensor:
+        shapes = tuple(tensor.shape for tensor in batch)
+        if shapes not in inputs:
+            inputs[shapes] = [tensor.to(device, copy=True) for tensor in batch]
+            return step(*inputs[shapes])
+        for place, tensor in zip(inputs[shapes], batch, strict=True):
+            # Only a copy from pinned memory leaves the host free to go on.
+            place.copy_(tensor.pin_memory() if place.is_cuda else tensor, non_blocking=True)
+        if shapes not in graphs:
+            graphs[shapes] = record(partial(step, *inputs[shapes]))
+        return graphs[shapes]().clone()
+
+    return run
+
+
+def _record(pool: Any, step: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    # torch.cuda.graph would stop every other fold's stream first.
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin(pool, capture_error_mode="thread_local")
+    try:
+        loss = step()
+    finally:
+        graph.capture_end()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return loss
+
+    return replay
