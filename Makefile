@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/corpora),)
 export SER_CORPORA ?= $(abspath ../shared/corpora)
 endif
 
-.PHONY: repro demo test setup lock
+.PHONY: repro demo test benchmark setup lock
 
 repro: setup
 	$(VENV)/bin/dvc repro
@@ -22,7 +22,10 @@ test: $(VENV)/.dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+benchmark: setup
+	$(VENV)/bin/python -m benchmarks $(PARTS)
 
 setup: $(VENV)/.ready
 

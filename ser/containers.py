@@ -16,7 +16,7 @@ OPTIONS = {
     "protocol_whitelist": "none",
 }
 # FFmpeg searches a WAV's samples for a hidden codec, at ten times the cost of decoding them.
-WAV_OPTIONS = {"max_probe_packets": "4"}
+WAV_OPTIONS = {"max_probe_packets": "1"}
 PLAYLIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"[internetshortcut]", b"http", b"file")
 FORMATS_WITH_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
 # Tags and padding, which joined or edited MP3s hold between their frames.

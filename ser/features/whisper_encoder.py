@@ -6,7 +6,7 @@ Each clip runs alone, so its values cannot depend on any other clip.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 import torch
@@ -44,9 +44,8 @@ class Block:
         attended = _attend(heads[0], key, value, bias)
         states = states + self.attention_out(attended)
         activations = self.expand(self.mlp_norm(states))
-        return Output(
-            length, activations, attended, heads[1:], lambda: states + self.contract(activations)
-        )
+        finish = cache(lambda: states + self.contract(activations))
+        return Output(length, activations, attended, heads[1:], finish)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
@@ -71,7 +70,7 @@ class Output:
     keys_and_values: Tensor
     finish: Callable[[], Tensor]
 
-    @cached_property
+    @property  # Python 3.11's cached_property would let only one thread compute at a time.
     def states(self) -> Tensor:
         """Computed on demand, as the last block's often goes unread."""
         return self.finish()

@@ -1,0 +1,118 @@
+"""The projects, clips and recordings that the timings share."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import Run, run
+from ser import project
+from ser.code import ROOT
+from ser.conditioning import condition
+from ser.corpora.locate import locate
+from ser.corpora.synthetic import write_wav
+from ser.settings import RATE, AudioSettings, Source
+from ser.tables import read_table, stream_sequences
+
+CORPORA = {"emodb": "EMO-DB", "ravdess": "RAVDESS"}
+RAVDESS_ACTORS = 12
+TIMED_CLIPS = 300
+LONG_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    cut_short: bool
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    def new(self, name: str) -> Path:
+        return self.folder / f"{name}-{next(self.numbers)}"
+
+    def run(self, *command: Any, within: Path | None = None) -> Run:
+        """In a project, with that project's cache. Otherwise with an empty one."""
+        return run(command, within or ROOT, Path(f"{within or self.new('empty')}.cache"))
+
+    def part(self, *arguments: Any) -> Run:
+        return self.run(sys.executable, "-m", "benchmarks.parts", *arguments)
+
+    def project(self, source: Source, *changes: str) -> Path:
+        project.init(folder := self.new("project"), source, changes)
+        return folder
+
+    def checkout(self) -> Path:
+        """A copy of this checkout's tracked files that has run nothing."""
+        folder = self.new("checkout")
+        names = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+        for name in names:
+            if name != "dvc.lock" and not name.startswith("metrics/"):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, folder / name)
+        (folder.with_name(f"{folder.name}.cache") / "corpora").mkdir(parents=True)
+        Path(f"{folder}.cache/corpora/emodb").symlink_to(self.source("emodb").path or "")
+        subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+        self.commit(folder)
+        return folder
+
+    def commit(self, folder: Path) -> None:
+        for setting in (["user.name", "Benchmark"], ["user.email", "ser@localhost"]):
+            subprocess.run(["git", "config", *setting], cwd=folder, check=True)
+        subprocess.run(["git", "add", "--all"], cwd=folder, check=True)
+        subprocess.run(["git", "commit", "--quiet", "--message", "Run"], cwd=folder, check=True)
+
+    @cache  # noqa: B019  (there is one bench)
+    def source(self, corpus: Any) -> Source:
+        root = locate(Source(corpus)).resolve()
+        if corpus == "ravdess":
+            actors = sorted(root.rglob("Actor_*"))[:RAVDESS_ACTORS]
+            (root := self.new(corpus)).mkdir()
+            for actor in actors:
+                (root / actor.name).symlink_to(actor)
+        return Source(corpus, str(root))
+
+    @cache  # noqa: B019
+    def data(self, corpus: str) -> Path:
+        """A data folder with the corpus decoded and split, and its frames."""
+        folder = self.project(self.source(corpus))
+        self.run("dvc", "repro", "split", "extract_frames", within=folder)
+        return folder / "data"
+
+    def table(self, corpus: str) -> pd.DataFrame:
+        """The clips and ser's folds, as nkululeko reads them."""
+        data, root = self.data(corpus), self.source(corpus).path
+        clips = read_table(data / "manifest.parquet")[0].merge(
+            read_table(data / "folds.parquet")[0]
+        )
+        named = {"file": f"{root}/" + clips["path"], "speaker": "s" + clips["speaker"]}
+        return clips.assign(emotion=clips["label"], **named)[["file", "emotion", "speaker", "fold"]]
+
+    @cache  # noqa: B019
+    def inputs(self) -> dict[str, Path]:
+        """Files of trimmed clips: some of each corpus, and one long recording."""
+        sets = {title: list(self._trimmed(name, TIMED_CLIPS)) for name, title in CORPORA.items()}
+        sets[f"{LONG_SECONDS // 60} minutes in one piece"] = [self._long()]
+        files = {title: self.new("clips").with_suffix(".npz") for title in sets}
+        for title, clips in sets.items():
+            np.savez(files[title], *clips)
+        return files
+
+    def long_recording(self, seconds: int) -> Path:
+        write_wav(path := self.new("long").with_suffix(".wav"), self._long(seconds))
+        return path
+
+    def _trimmed(self, corpus: str, count: int | None = None) -> Iterator[np.ndarray]:
+        clips = itertools.islice(stream_sequences(self.data(corpus) / "audio.parquet"), count)
+        return (condition(clip, AudioSettings(trim=True, normalize=True)) for _, clip in clips)
+
+    def _long(self, seconds: int = LONG_SECONDS) -> np.ndarray:
+        """RAVDESS's sentences with half a second between them."""
+        spaced = [np.pad(clip, (0, RATE // 2)) for clip in self._trimmed("ravdess")]
+        return np.resize(np.concatenate(spaced), seconds * RATE)

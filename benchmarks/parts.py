@@ -1,0 +1,151 @@
+"""Timings of one part of ser, or of its reference, each in a process of its own.
+
+They leave out imports and loading weights, and print their result as JSON.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ruamel.yaml import YAML
+from threadpoolctl import threadpool_limits
+
+import ser
+from ser.code import ROOT
+from ser.conditioning import Conditioned
+from ser.extraction import extract
+from ser.features import whisper_inner
+from ser.features.registry import make_group
+from ser.parallel import parallel_map, use_one_core, worker_count
+from ser.settings import RATE, AudioSettings
+from ser.startup import tune_process
+from ser.tables import stream_sequences
+from ser.validation import parse_params
+
+LEVELLED = Conditioned(AudioSettings(trim=False, normalize=True))
+"""The clips come trimmed, so that ser and its references work on the same samples."""
+
+
+def extraction(name: str, clips_file: str) -> float:
+    """Through the cache and the pool, as a stage extracts."""
+    return _extraction(name, _clips(clips_file))
+
+
+def smile_alone(name: str, clips_file: str) -> float:
+    import opensmile
+
+    clips = _clips(clips_file)
+    smile = opensmile.Smile(opensmile.FeatureSet[make_group(name, {}).record()["feature_set"]])
+    return _seconds(lambda: [smile(clip, RATE) for clip in clips])
+
+
+def frames(clips_file: str) -> float:
+    clips, extractor = _clips(clips_file), make_group("frames", {}).load()
+    extractor(clips[0][:RATE])
+    with threadpool_limits(1):
+        return _seconds(lambda: [extractor(clip) for clip in clips])
+
+
+def whisper_rates(name: str, clips_file: str) -> list[float]:
+    """Operations a second in extraction and in plain products, timed by turns."""
+    clips, seconds, peaks = _clips(clips_file), 0.0, [_matrix_rate()]
+    for first in range(4):
+        seconds += _extraction(name, clips[first::4])
+        peaks.append(_matrix_rate())
+    group = make_group(name, {})
+    return [sum(_operations(group, len(clip)) for clip in clips) / seconds, statistics.mean(peaks)]
+
+
+def scbamm(data: str, folds: str, epochs: str) -> float:
+    """Seconds for that many folds at the paper's size, in the pool that the stage uses."""
+    from ser.models.scbamm import fit
+    from ser.training.workers import Work, on_one_core
+
+    paper = parse_params(YAML(typ="safe").load(ROOT / "params.yaml")).scbamm.paper
+    profile, parts = replace(paper, epochs=int(epochs)), _training_parts(data, int(folds))
+
+    def job(part: Any) -> Any:
+        return fit(part[0], 10, part[1], "scbamm", profile, 0.1, 0)
+
+    pool = Work("all").pool(len(parts))
+    return _seconds(lambda: list(parallel_map(partial(on_one_core, job), parts, pool)))
+
+
+def plain_scbamm(data: str, folds: str, epochs: str) -> float:
+    from benchmarks.plain_scbamm import training_seconds
+
+    parts = _training_parts(data, int(folds))
+    return sum(training_seconds(clips, targets.labels, int(epochs)) for clips, targets in parts)
+
+
+def loaded_model(folder: str, *files: str) -> float:
+    model = ser.load(folder)
+    return statistics.median([_seconds(partial(model.predict, file)) for file in files][1:])
+
+
+def _clips(file: str) -> list[np.ndarray]:
+    return list(np.load(file).values())
+
+
+def _seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _extraction(name: str, clips: list[np.ndarray]) -> float:
+    group, noise = make_group(name, {}), np.random.default_rng().random(RATE, np.float32)
+    list(extract(group, LEVELLED, [("loading", noise)]))
+    return _seconds(lambda: list(extract(group, LEVELLED, (("", clip) for clip in clips))))
+
+
+def _operations(group: Any, samples: int) -> float:
+    """Two for each multiply-add in the matrix products that the clip needs. Filler counts not."""
+    config, windows = group.pretrained().config, -(-samples // (30 * RATE))
+    width, hidden, rows = config["d_model"], config["encoder_ffn_dim"], samples / 320 / windows
+    inner = isinstance(group, whisper_inner.Group)
+    keys = rows + inner * (1500 - rows) / 7
+    block = 4 * width**2 + 2 * width * hidden + 2 * width * keys
+    stem = 3 * width * (2 * config["num_mel_bins"] + width)
+    return 2 * windows * rows * (stem + group.depth() * block - inner * width * hidden)
+
+
+def _matrix_rate() -> float:
+    """Large products on every core, with packed weights: the most that torch gets here."""
+    import torch
+
+    from ser.device import pick_device
+    from ser.features.pretrained import dense, resolve_precision
+
+    device, dtype = pick_device(), getattr(torch, resolve_precision("auto"))
+    size, count = (8192 if device.type == "cuda" else 2048), 20 * worker_count()
+    matrix = torch.randn(size, size).to(device, dtype)
+    multiply = dense(matrix, matrix[0])
+
+    def product(_: int) -> float:
+        use_one_core()
+        return multiply(matrix[: size // 2])[0, 0].item()
+
+    product(0)
+    return count * size**3 / _seconds(lambda: list(parallel_map(product, range(count))))
+
+
+def _training_parts(data: str, count: int) -> list[tuple[list[np.ndarray], Any]]:
+    from ser.training.folds import CrossValidation
+
+    clips = [values for _, values in stream_sequences(Path(data, "features", "frames.parquet"))]
+    folds = CrossValidation(Path(data)).folds[:-1]
+    chosen = [folds[index % len(folds)] for index in range(count)]
+    return [([clips[row] for row in fold.train], fold.targets) for fold in chosen]
+
+
+if __name__ == "__main__":
+    tune_process()
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
