@@ -137,6 +137,8 @@ def _decoded_blocks(path: Path) -> Iterator[av.AudioFrame]:
     queue, interleave = av.AudioFifo(), None
     try:
         for frame in frames(path):
+            if frame.layout.nb_channels > MAX_CHANNELS:
+                raise SerError(f"{path} has more than {MAX_CHANNELS} channels. Export fewer.")
             # WAV and FLAC pass straight through: building a filter costs more than decoding a clip.
             interleave = interleave or av.AudioResampler(frame.format.packed)
             for interleaved in interleave.resample(frame):

@@ -8,8 +8,9 @@ import os
 def tune_process() -> None:
     """Call it before the large imports."""
     # Importing torch makes a million lasting objects. Searching them for garbage, while they load
-    # and once more at exit, takes a second.
+    # and again and again at exit, takes a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    atexit.register(gc.collect)  # It runs first.
     # Large tensors otherwise cost a page fault for every 4 kB, each time that they are allocated.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

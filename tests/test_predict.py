@@ -87,6 +87,27 @@ def test_a_file_an_array_and_a_folder_give_the_same_prediction(model, clips):
             assert alone.probabilities == pytest.approx(prediction.probabilities, abs=1e-5)
 
 
+def test_a_bundle_gives_the_same_labels_on_a_processor_with_only_avx2(bundle, tmp_path):
+    settings = {
+        "corpus.path": bundle.parents[2] / "clips",
+        "features.groups": ["whisper"],
+        "features.whisper.model": bundle.parents[2] / "whisper",
+        "best.groups": ["whisper_inner"],
+    }
+    made = Project(tmp_path, only("best") | settings).run().data / "model"
+    clips = str(settings["corpus.path"])
+    script = f"""
+import ser, torch
+torch.cpu.get_capabilities = dict
+print(*(p.label for p in ser.load({str(made)!r}).predict({clips!r})))
+"""
+    avx2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "SER_DEVICE": "cpu"}
+    there = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | avx2, text=True
+    )
+    assert there.split() == [p.label for p in ser.load(made).predict(clips)]
+
+
 def test_a_videos_sound_is_labelled(model, clips):
     with av.open("film.mkv", "w") as file:
         picture = file.add_stream("mpeg4", rate=5, width=32, height=32)

@@ -116,12 +116,14 @@ def test_two_speakers_are_enough_and_the_calibration_is_flagged(tmp_path):
     assert project.summary()["best"]["uar"] > 0.6
 
 
-def test_spawned_workers_give_the_same_predictions(tmp_path, monkeypatch):
-    """As on macOS, and with a GPU."""
+def test_a_gpus_pools_give_the_same_predictions(tmp_path, monkeypatch):
+    """Spawned workers, as on macOS too, and fits that take turns."""
     generate(tmp_path / "audio", 4, 2)
+    monkeypatch.setenv("SER_CACHE", str(tmp_path / "cache"))
     changes = only("best", "scbamm") | {"corpus.path": tmp_path / "audio"}
     forked = Project(tmp_path / "forked", changes).run()
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
-    spawned = Project(tmp_path / "spawned", changes).run()
+    assert not list(tmp_path.glob("cache/results/folds/*"))  # So every fold is fitted again.
+    monkeypatch.setattr("ser.training.workers._has_gpu", lambda: True)
+    other = Project(tmp_path / "other", changes).run()
     for system in ("best", "scbamm"):
-        assert spawned.predictions(system).equals(forked.predictions(system))
+        assert other.predictions(system).equals(forked.predictions(system))
