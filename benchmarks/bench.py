@@ -25,7 +25,7 @@ from ser.tables import read_table, stream_sequences
 CORPORA = {"emodb": "EMO-DB", "ravdess": "RAVDESS"}
 RAVDESS_ACTORS = 12
 TIMED_CLIPS = 300
-LONG_SECONDS = 600
+LONG_CLIPS = 16
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,9 @@ class Bench:
 
     @cache  # noqa: B019
     def inputs(self) -> dict[str, Path]:
-        """Files of trimmed clips: some of each corpus, and one long recording."""
+        """Files of trimmed clips: some of each corpus, and some long ones."""
         sets = {title: list(self._trimmed(name, TIMED_CLIPS)) for name, title in CORPORA.items()}
-        sets[f"{LONG_SECONDS // 60} minutes in one piece"] = [self._long()]
+        sets["clips of a minute"] = np.split(self._long(60 * LONG_CLIPS), LONG_CLIPS)
         files = {title: self.new("clips").with_suffix(".npz") for title in sets}
         for title, clips in sets.items():
             np.savez(files[title], *clips)
@@ -112,7 +112,7 @@ class Bench:
         clips = itertools.islice(stream_sequences(self.data(corpus) / "audio.parquet"), count)
         return (condition(clip, AudioSettings(trim=True, normalize=True)) for _, clip in clips)
 
-    def _long(self, seconds: int = LONG_SECONDS) -> np.ndarray:
+    def _long(self, seconds: int) -> np.ndarray:
         """RAVDESS's sentences with half a second between them."""
         spaced = [np.pad(clip, (0, RATE // 2)) for clip in self._trimmed("ravdess")]
         return np.resize(np.concatenate(spaced), seconds * RATE)

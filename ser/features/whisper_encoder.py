@@ -91,9 +91,7 @@ class Encoder:
         self.convolutions = [self._linear(name, gelu=True) for name in ("conv1", "conv2")]
         heads = model.config["encoder_attention_heads"]
         self.blocks = [self._block(f"layers.{index}", heads) for index in range(depth)]
-        self.padding = self.positions.new_zeros(
-            (depth, 2, heads, 0, model.config["d_model"] // heads), dtype=self.dtype
-        )
+        self.attend_to(np.zeros((depth, 2, heads, 0, model.config["d_model"] // heads)))
         del self._read  # It keeps the whole weights file mapped.
 
     def padding_of_a_window(self) -> np.ndarray:
@@ -112,7 +110,9 @@ class Encoder:
         return torch.stack(kept).cpu().numpy()
 
     def attend_to(self, padding: np.ndarray) -> None:
-        self.padding = torch.tensor(padding).to(self.device, self.dtype)
+        self.padding_keys = padding.shape[3]
+        filled = functional.pad(torch.tensor(padding), (0, 0, 0, KEY_STEP))
+        self.padding = filled.to(self.device, self.dtype)
 
     def windows(self, samples: np.ndarray) -> list[np.ndarray]:
         """Equal parts that each fit the position table."""
@@ -133,7 +133,7 @@ class Encoder:
         windows = []
         for window in self.windows(samples):
             parts = (output.rows(name) for output in self.layers(window) for name in of)
-            windows.append(torch.cat([part.mean(dim=0, dtype=torch.float32) for part in parts]))
+            windows.append(torch.cat([part.sum(dim=0).float() / len(part) for part in parts]))
         return torch.stack(windows).mean(dim=0).cpu().numpy()
 
     def _embed(self, mel: Tensor) -> tuple[Tensor, int]:
@@ -147,11 +147,11 @@ class Encoder:
 
     def _further_keys(self, rows: int, length: int) -> tuple[Tensor, Tensor]:
         """Each block's padding after the clip's end, and a bias that hides all filler."""
-        beyond = self.padding[:, :, :, length // PADDING_STRIDE + 1 :]
-        end = rows + beyond.shape[3]
-        bias = beyond.new_full((_filled(end, KEY_STEP),), -math.inf)
+        first = min(length // PADDING_STRIDE + 1, self.padding_keys)
+        end = rows + self.padding_keys - first
+        bias = self.padding.new_full((_filled(end, KEY_STEP),), -math.inf)
         bias[:length], bias[rows:end] = 0, math.log(PADDING_STRIDE)
-        return functional.pad(beyond, (0, 0, 0, len(bias) - end)), bias
+        return self.padding[:, :, :, first : first + len(bias) - rows], bias
 
     def _log_mel(self, samples: Tensor) -> Tensor:
         hann = torch.hann_window(WINDOW, device=self.device)
