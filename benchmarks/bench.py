@@ -22,8 +22,8 @@ from ser.corpora.synthetic import write_wav
 from ser.settings import RATE, AudioSettings, Source
 from ser.tables import read_table, stream_sequences
 
-CORPORA = {"emodb": "EMO-DB", "ravdess": "RAVDESS"}
 RAVDESS_ACTORS = 12
+CORPORA = {"emodb": "EMO-DB", "ravdess": f"{RAVDESS_ACTORS} RAVDESS actors"}
 TIMED_CLIPS = 300
 LONG_CLIPS = 16
 

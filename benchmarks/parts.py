@@ -23,7 +23,7 @@ from ser.conditioning import Conditioned
 from ser.extraction import extract
 from ser.features import whisper_inner
 from ser.features.registry import make_group
-from ser.parallel import parallel_map, use_one_core, worker_count
+from ser.parallel import parallel_map, processes, use_one_core, worker_count
 from ser.settings import RATE, AudioSettings
 from ser.startup import tune_process
 from ser.tables import stream_sequences
@@ -80,9 +80,16 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
 
 def plain_scbamm(data: str, folds: str, epochs: str) -> float:
     from benchmarks.plain_scbamm import training_seconds
+    from ser.device import pick_device
+
+    def job(part: Any) -> float:
+        use_one_core()
+        return training_seconds(part[0], part[1].labels, int(epochs))
 
     parts = _training_parts(data, int(folds))
-    return sum(training_seconds(clips, targets.labels, int(epochs)) for clips, targets in parts)
+    if pick_device().type == "cuda":
+        return sum(map(job, parts))
+    return max(parallel_map(job, parts, partial(processes, workers=len(parts))))
 
 
 def loaded_model(folder: str, *files: str) -> float:

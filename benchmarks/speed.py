@@ -40,7 +40,7 @@ def scores(bench: Bench) -> Iterator[Row]:
 
 def repro(bench: Bench) -> Iterator[Row]:
     checkout, cold = _default_run(bench)
-    changed = bench.run("dvc", "exp", "run", "--temp", "-S", "model.dropout=0.2", within=checkout)
+    changed = bench.run("dvc", "exp", "run", "-S", "model.dropout=0.2", within=checkout)
     theirs = _peer_run(bench, bench.table("emodb"), "whisper-small", 2 * cold.seconds)
     yield _row("The default dvc repro, against one SVM", cold, theirs, 2)
     yield _row("model.dropout=0.2, against the cold run", changed, cold, 2)
@@ -85,8 +85,8 @@ def scbamm(bench: Bench) -> Iterator[Row]:
         ours, plain = (bench.part(side, data, 10, 100) for side in ("scbamm", "plain_scbamm"))
         yield _row("10 folds of 100 epochs, GPU", _timed(ours), _timed(plain), 10)
         return
-    ours, plain = bench.part("scbamm", data, cores, 1), bench.part("plain_scbamm", data, 1, 1)
-    yield _row("An epoch, CPU", _timed(ours, 1 / cores), _timed(plain), 3)
+    ours, plain = (bench.part(side, data, cores, 1) for side in ("scbamm", "plain_scbamm"))
+    yield _row("An epoch, with a fold on each core", _timed(ours), _timed(plain), 3)
 
 
 def predict(bench: Bench) -> Iterator[Row]:

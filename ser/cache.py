@@ -43,7 +43,11 @@ class Cache:
 
     def put(self, key: str, arrays: Arrays) -> None:
         payload = tensor_bytes(arrays)
-        write_bytes(self.folder / key, _crc(payload) + payload)
+        self.write(key, _crc(payload) + payload)
+
+    def write(self, name: str, content: bytes) -> None:
+        with suppress(FileNotFoundError):  # Another process has just cleared the folder.
+            write_bytes(self.folder / name, content)
 
     def once(self, make: Callable[[], Arrays]) -> Arrays:
         """A computation's only result. Prediction needs these, also where it cannot write."""

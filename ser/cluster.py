@@ -2,44 +2,55 @@
 
 import logging
 import os
+import shutil
+import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ser.errors import SerError
-from ser.parallel import Pool, Submit
+from ser.parallel import Submit
 
 RETRIES = 5
 GPU_SHARE = 0.25
+BYTECODE = shutil.ignore_patterns("__pycache__")
 
 
 def cluster_address() -> str:
     return os.environ.get("SER_CLUSTER", "").strip()
 
 
-def cluster_or(local: Pool, *, networks: bool) -> Pool:
-    """The cluster's pool if one is named. Work with `networks` goes to its GPUs, if it has any."""
-    return partial(_on_cluster, networks=networks) if cluster_address() else local
-
-
 @contextmanager
-def _on_cluster(function: Callable[[Any], Any], networks: bool) -> Iterator[tuple[Submit, int]]:
+def on_cluster(
+    function: Callable[[Any], Any], networks: bool, memory: int = 0
+) -> Iterator[tuple[Submit, int]]:
+    """Work with `networks` goes to GPUs, if there are any. Each call needs `memory` bytes."""
     ray = _connected()
-    resources = ray.cluster_resources()
-    gpus = GPU_SHARE if networks and resources.get("GPU") else 0
-    task = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=0, max_retries=RETRIES)(_run)
-    shared = ray.put(function)  # Each node fetches it once, and its workers share the arrays.
-    running = set()
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    with_gpus = [node for node in nodes if networks and node.get("GPU")]
+    cores = max(1, int(sum(node.get("CPU", 0) for node in with_gpus or nodes)))
+    # A task that asked for more than any node has would wait for ever.
+    most = max((node["memory"] for node in with_gpus or nodes if node.get("CPU")), default=0)
+    task = ray.remote(
+        num_cpus=1,
+        num_gpus=GPU_SHARE if with_gpus else 0,
+        memory=int(min(memory, most)) or None,
+        max_calls=0,  # So that workers, and their loaded models, stay.
+        max_retries=RETRIES,
+    )(_run)
+    running, room = set(), threading.Semaphore(2 * cores)  # Items may be whole recordings.
 
     def submit(item: Any) -> Future[Any]:
         future: Future[Any] = Future()
+        room.acquire()
         running.add(reference := task.remote(shared, item))
 
         def finish(remote: Future[Any]) -> None:
             running.discard(reference)
+            room.release()
             if error := remote.exception():
                 future.set_exception(_local_form(error))
             else:
@@ -49,7 +60,10 @@ def _on_cluster(function: Callable[[Any], Any], networks: bool) -> Iterator[tupl
         return future
 
     try:
-        yield submit, max(1, int(resources.get("CPU", 0)))
+        shared = ray.put(function)  # Each node fetches it once, and its workers share the arrays.
+        yield submit, cores
+    except ray.exceptions.RayError as error:
+        raise _local_form(error) from None
     finally:
         for reference in list(running):
             ray.cancel(reference)
@@ -79,17 +93,15 @@ def _connected() -> Any:
         raise SerError("SER_CLUSTER needs Ray. Run `pip install '.[ray]'`, or unset it.") from error
     if ray.is_initialized():
         return ray
-    # Workers run this very code, as the cache's keys assume, and each has one core.
-    environment = {
-        "py_modules": [str(Path(__file__).parent)],
-        "excludes": ["__pycache__"],
-        "env_vars": {"SER_CLUSTER": "", "SER_WORKERS": "1"},
-    }
-    try:
-        ray.init(cluster_address(), runtime_env=environment, logging_level=logging.ERROR)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise SerError(
-            f"Cannot join the cluster {cluster_address()} in SER_CLUSTER ({error}). "
-            "Run `ray start` on this machine first, or unset it."
-        ) from error
+    # Workers run this very code, as the cache's keys assume, whatever their own disks hold.
+    with tempfile.TemporaryDirectory() as code:
+        shutil.copytree(Path(__file__).parent, Path(code, "ser"), ignore=BYTECODE)
+        environment = {"working_dir": code, "env_vars": {"SER_CLUSTER": "", "SER_WORKERS": "1"}}
+        try:
+            ray.init(cluster_address(), runtime_env=environment, logging_level=logging.ERROR)
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            raise SerError(
+                f"Cannot join the cluster {cluster_address()} in SER_CLUSTER ({error}). "
+                "Run `ray start` on this machine first, or unset it."
+            ) from error
     return ray

@@ -36,7 +36,10 @@ def messages_only() -> Iterator[None]:
     except (SerError, OSError) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         sys.exit(f"Error: {error}{FULL_DISK * full}")
-    except (MemoryError, BrokenExecutor):
+    except (MemoryError, RuntimeError) as error:
+        # By name, so that torch need not be imported.
+        if not isinstance(error, BrokenExecutor) and "MemoryError" not in type(error).__name__:
+            raise
         sys.exit("Error: a worker was killed or memory ran out. Lower SER_WORKERS and run again.")
     except KeyboardInterrupt:
         print("Interrupted. Finished clips and folds are kept.", file=sys.stderr)

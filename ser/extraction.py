@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ser.cache import Arrays, Cache
-from ser.cluster import cluster_or
+from ser.cluster import cluster_address, on_cluster
 from ser.code import digest_files, source_files
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
@@ -76,7 +76,7 @@ def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
 
 
 def _pool(group: FeatureGroup) -> Pool:
-    return cluster_or(threads, networks=bool(group.weights_field))
+    return partial(on_cluster, networks=bool(group.weights_field)) if cluster_address() else threads
 
 
 def _workers_record(group: FeatureGroup) -> dict[str, Any]:

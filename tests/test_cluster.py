@@ -79,7 +79,7 @@ def busy_worker(node, run):
     pytest.fail("The node ran no task.")
 
 
-def test_batch_prediction_needs_no_shared_files(cluster, local, tmp_path):
+def test_batch_prediction_needs_no_shared_recordings(cluster, local, tmp_path):
     """The paths are relative, and the workers run in another folder."""
     shutil.copytree(local.folder / "audio" / "anger", tmp_path / "clips")
     write_wav(tmp_path / "clips" / "long.wav", speak("sadness", "s01", 1, 45))

@@ -1,5 +1,6 @@
 """Training steps as CUDA graphs. Launching these small kernels one by one outlasts running them."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,6 +13,8 @@ Step = Callable[..., Tensor]
 """Trains on a batch's tensors and returns the loss. No other value may vary between calls."""
 Recorder = Callable[[Callable[[], Tensor]], Callable[[], Tensor]]
 
+_thread = threading.local()
+
 
 @contextmanager
 def on_device(step: Step, device: torch.device) -> Iterator[Step]:
@@ -20,7 +23,8 @@ def on_device(step: Step, device: torch.device) -> Iterator[Step]:
         yield step
         return
     with torch.cuda.device(device):
-        stream = torch.cuda.Stream()
+        # torch deals out 32 streams in a ring, and two fits at once must never get the same one.
+        stream = _thread.stream = getattr(_thread, "stream", None) or torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             yield replayed(step, device, partial(_record, torch.cuda.graph_pool_handle()))

@@ -72,9 +72,9 @@ class Scbamm(nn.Module):
         if self.shape.skip:
             joined = torch.cat([joined, first], dim=2)
 
-        ahead, _ = self.forwards(joined)
+        ahead = _recur(self.forwards, joined)
         mirror = _mirror(times, lengths)
-        behind, _ = self.backwards(_Mirrored.apply(joined, mirror))
+        behind = _recur(self.backwards, _Mirrored.apply(joined, mirror))
         states = self.dropout(torch.cat([ahead, _Mirrored.apply(behind, mirror)], dim=2))
 
         attention = self.query(states).float().masked_fill(~valid, -math.inf).softmax(dim=0)
@@ -88,6 +88,12 @@ class Scbamm(nn.Module):
         weight, picture = self.convolution.weight[..., None], values[None].permute(0, 3, 1, 2)
         convolved = functional.conv2d(picture, weight, self.convolution.bias, padding=(1, 0))
         return convolved.permute(0, 2, 3, 1).squeeze(0)
+
+
+def _recur(lstm: nn.LSTM, values: Tensor) -> Tensor:
+    # Mixed precision would give cuDNN float16, in which these small gradients vanish.
+    with torch.autocast("cuda", enabled=False):
+        return lstm(values.float() if values.is_cuda else values)[0]
 
 
 def _mirror(times: Tensor, lengths: Tensor) -> Tensor:

@@ -4,14 +4,15 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from ser.cluster import cluster_address, cluster_or
+from ser.cluster import cluster_address, on_cluster
 from ser.errors import SerError
-from ser.parallel import Done, parallel_map, threads, use_one_core
+from ser.parallel import Done, parallel_map, use_one_core
 from ser.prediction.listener import Listener
 from ser.prediction.pieces import Piece, pieces_of_file
 from ser.settings import RATE
@@ -39,7 +40,7 @@ class Hearing:
 
     def files(self, paths: Sequence[Path]) -> Iterator[Heard]:
         if len(paths) > 1 and cluster_address():
-            pool = cluster_or(threads, networks=self.listener.has_networks())
+            pool = partial(on_cluster, networks=self.listener.has_networks())
             return parallel_map(self._sent_file, map(self._to_send, paths), pool)
         return self.sources((str(p), pieces_of_file(p, self.longest_whole)) for p in paths)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ser.cache import Cache
-from ser.files import write_bytes
 
 FINISHED = ".finished"
 
@@ -18,7 +17,7 @@ def fold_cache(identity: list[Any]) -> Cache:
 
 def mark_finished(cache: Cache, data: Path) -> None:
     """The folds stay for now, as the disk may yet fill while DVC stores the stage's outputs."""
-    write_bytes(cache.folder / FINISHED, bytes(data.resolve()))
+    cache.write(FINISHED, bytes(data.resolve()))
 
 
 def forget_finished(data: Path) -> None:

@@ -8,10 +8,12 @@ from typing import Any, Literal
 import psutil
 from threadpoolctl import threadpool_limits
 
-from ser.cluster import cluster_or
+from ser.cluster import cluster_address, on_cluster
 from ser.parallel import Pool, processes, use_one_core, worker_count
 
 GPU_PROCESSES, GPU_STREAMS = 4, 16
+GPU_BYTES = 3 * 10**9
+"""An allowance for one fit's activations and graphs."""
 
 
 @dataclass(frozen=True)
@@ -22,18 +24,18 @@ class Work:
     memory: int = 0
 
     def pool(self, folds: int) -> Pool:
-        return cluster_or(self._local_pool(folds), networks=self.torch != "none")
-
-    def _local_pool(self, folds: int) -> Pool:
-        most = min(folds, max(1, psutil.virtual_memory().available // max(1, self.memory)))
-        if self.torch == "none" or not _has_gpu():
+        if cluster_address():
+            return partial(on_cluster, networks=self.torch != "none", memory=self.memory)
+        most = min(folds, _room(psutil.virtual_memory().available, self.memory))
+        if self.torch == "none" or not (on_gpu := _free_gpu_memory()):
             return partial(processes, workers=min(most, worker_count()))
+        most = min(most, _room(on_gpu, GPU_BYTES + self.memory // 2))
         if self.torch == "all":
             from ser.turns import in_turns
 
-            return partial(in_turns, workers=min(most, worker_count(GPU_STREAMS)))
-        # CUDA survives no fork, and each process holds GPU memory.
-        workers = min(most, worker_count(), GPU_PROCESSES)
+            return partial(in_turns, workers=min(most, worker_count(GPU_STREAMS), GPU_STREAMS))
+        # CUDA survives no fork. So each process has its own copy of the inputs, and fewer fit.
+        workers = min(max(1, most * 3 // 4), worker_count(), GPU_PROCESSES)
         return partial(processes, workers=workers, start_method="spawn")
 
 
@@ -44,7 +46,14 @@ def on_one_core(job: Callable[[Any], Any], fold: Any) -> Any:
         return job(fold)
 
 
-def _has_gpu() -> bool:
+def _room(free: int, each: int) -> int:
+    return max(1, free // max(1, each))
+
+
+def _free_gpu_memory() -> int:
+    import torch
+
     from ser.device import pick_device
 
-    return pick_device().type == "cuda"
+    device = pick_device()
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
