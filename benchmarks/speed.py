@@ -22,7 +22,7 @@ SVM_ONLY = [
     *(f"systems.{name}=false" for name in ("fusion", "scbamm", "best")),
     "export.system=baseline",
 ]
-MARGIN = 1.25
+MARGIN = 1.1
 """With --cut-short, nkululeko stops at this multiple of the time that the goal allows it."""
 
 
