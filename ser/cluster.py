@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -10,11 +11,13 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ser.errors import SerError
 from ser.parallel import Submit
 
 RETRIES = 5
+CONNECT_SECONDS = 10
 GPU_SHARE = 0.25
 BYTECODE = shutil.ignore_patterns("__pycache__")
 
@@ -86,6 +89,13 @@ def _local_form(error: BaseException) -> BaseException:
     return error
 
 
+def _knock(address: str) -> None:
+    """Ray itself would try a dead address for many minutes."""
+    place = urlsplit(f"//{address.rpartition('//')[2]}")
+    if place.port:
+        socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
+
+
 def _connected() -> Any:
     try:
         import ray
@@ -98,6 +108,7 @@ def _connected() -> Any:
         shutil.copytree(Path(__file__).parent, Path(code, "ser"), ignore=BYTECODE)
         environment = {"working_dir": code, "env_vars": {"SER_CLUSTER": "", "SER_WORKERS": "1"}}
         try:
+            _knock(cluster_address())
             ray.init(cluster_address(), runtime_env=environment, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise SerError(

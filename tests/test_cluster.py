@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+import ser
 from ser.code import ROOT
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
@@ -143,6 +144,14 @@ def test_a_run_that_loses_a_worker_and_then_a_node_gives_the_local_predictions(
         "whisper_padding",
         "filter_banks",
     }
+
+
+def test_a_cluster_that_is_down_is_named_at_once(local, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("SER_CLUSTER", f"127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(SerError, match=r"Cannot join the cluster 127\.0\.0\.1.*ray start"):
+            ser.load(local.data / "model").predict(local.folder / "audio")
 
 
 def test_a_worker_that_would_give_other_values_fills_no_cache(local):

@@ -89,7 +89,7 @@ def shuffled(clips: int, schedule: Schedule) -> Callable[[], Iterable[Batch]]:
 def class_loss(targets: Targets, smoothing: float = 0.0) -> Callable[[Tensor, Tensor], Tensor]:
     """Cross-entropy of the scores of some rows, with all classes counting alike, as in UAR."""
     weights = tensor(targets.balancing_weights()[targets.labels])
-    labels = torch.from_numpy(targets.labels).to(weights.device)
+    labels = torch.tensor(targets.labels, device=weights.device)
 
     def loss(scores: Tensor, rows: Tensor) -> Tensor:
         each = nn.functional.cross_entropy(
