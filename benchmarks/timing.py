@@ -20,6 +20,7 @@ from ser.errors import SerError
 from ser.parallel import worker_count
 
 SAMPLE_SECONDS = 0.5
+"""Reading a process's shared memory takes a few percent of a core, for both sides alike."""
 
 
 @dataclass

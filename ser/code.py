@@ -16,7 +16,7 @@ def source_files(*modules: str) -> set[Path]:
     waiting = list(modules)
     while waiting:
         module = waiting.pop()
-        path = _source_file(module) if module.partition(".")[0] in packages else None
+        path = _source_file(ROOT, module) if module.partition(".")[0] in packages else None
         if path and path not in found:
             found.add(path)
             package = module if path.stem == "__init__" else module.rpartition(".")[0]
@@ -33,8 +33,9 @@ def code_digest(*modules: str) -> str:
     return digest_files(source_files(*modules))
 
 
-def _source_file(module: str) -> Path | None:
-    base = ROOT.joinpath(*module.split("."))
+@cache
+def _source_file(root: Path, module: str) -> Path | None:
+    base = root.joinpath(*module.split("."))
     return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
 
 

@@ -81,6 +81,8 @@ def _pool(group: FeatureGroup) -> Pool:
 
 def _workers_record(group: FeatureGroup) -> dict[str, Any]:
     """A cluster's hardware, and with it the precision, need not be this machine's."""
+    if not cluster_address():
+        return group.record()
     (record,) = parallel_map(methodcaller("record"), [group], _pool(group))
     return record
 

@@ -14,3 +14,5 @@ def tune_process() -> None:
     atexit.register(gc.collect)  # It runs first.
     # Large tensors otherwise cost a page fault for every 4 kB, each time that they are allocated.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Looking for pydantic's plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
