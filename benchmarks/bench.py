@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Run, run
-from ser import project
+from ser.audio.conditioning import condition
 from ser.code import ROOT
-from ser.conditioning import condition
 from ser.corpora.locate import locate
 from ser.corpora.synthetic import write_wav
+from ser.project import creation
 from ser.settings import RATE, AudioSettings, Source
 from ser.tables import read_table, stream_sequences
 
@@ -45,7 +45,7 @@ class Bench:
         return self.run(sys.executable, "-m", "benchmarks.parts", *arguments)
 
     def project(self, source: Source, *changes: str) -> Path:
-        project.init(folder := self.new("project"), source, changes)
+        creation.init(folder := self.new("project"), source, changes)
         return folder
 
     def checkout(self) -> Path:

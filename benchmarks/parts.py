@@ -18,8 +18,8 @@ from ruamel.yaml import YAML
 from threadpoolctl import threadpool_limits
 
 import ser
+from ser.audio.conditioning import Conditioned
 from ser.code import ROOT
-from ser.conditioning import Conditioned
 from ser.extraction import extract
 from ser.features import whisper_inner
 from ser.features.registry import make_group

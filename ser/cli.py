@@ -49,18 +49,19 @@ def init(
     changes: Changes = None,
 ) -> None:
     """Make a git and DVC project of your own, ready for `dvc repro`."""
-    from ser import project
+    from ser.project import creation
+    from ser.project.arguments import source_of
 
-    project.init(folder, project.source_of(corpus, labels, pattern), changes or [])
+    creation.init(folder, source_of(corpus, labels, pattern), changes or [])
     print(f"Made a project in {folder.resolve()}. Run `dvc repro` in it.")
 
 
 @app.command()
 def update(folder: Annotated[Path, Argument()] = Path()) -> None:
     """After upgrading ser: rewrite a project's dvc.yaml, and add new parameters."""
-    from ser import project
+    from ser.project import creation
 
-    project.update(folder)
+    creation.update(folder)
     print(f"{folder / 'dvc.yaml'} and {folder / 'params.yaml'} are up to date.")
 
 
@@ -71,8 +72,8 @@ def check(
     pattern: Pattern = None,
 ) -> None:
     """Say what would be ingested, and what is wrong."""
-    from ser.check import check, print_findings
-    from ser.project import source_of
+    from ser.project.arguments import source_of
+    from ser.project.check import check, print_findings
 
     findings = check(source_of(folder, labels, pattern))
     print_findings(findings)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ser import audio
+from ser.audio import decoding
 from ser.cache import Arrays, Cache
 from ser.code import code_digest
 from ser.errors import SerError
@@ -35,7 +35,7 @@ class Cut:
     @property
     def span(self) -> tuple[float, float]:
         """Stops just past the limit, so that an overlong clip is refused unread."""
-        return self.start, min(self.end or math.inf, self.start + audio.MAX_CLIP_SECONDS + 1)
+        return self.start, min(self.end or math.inf, self.start + decoding.MAX_CLIP_SECONDS + 1)
 
     @property
     def key(self) -> str:
@@ -48,10 +48,11 @@ class Measured:
     audio_hash: str = ""
     duration: float = 0.0
     problem: str = ""
+    note: str = ""
 
 
 def measure(clips: pd.DataFrame) -> pd.DataFrame:
-    """Add `audio_hash`, `duration` and `problem` to clips with a listing's columns and `root`."""
+    """Add `audio_hash`, `duration`, `problem` and `note` to a listing's clips and their `root`."""
     cache = _cache()
     by_file = defaultdict(list)
     for cut in sorted(_cuts(clips), key=lambda cut: cut.start):
@@ -70,7 +71,7 @@ def signals(clips: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _cache() -> Cache:
-    return Cache("audio", [code_digest("ser.audio"), audio.decoder_versions()])
+    return Cache("audio", [code_digest("ser.audio.decoding"), decoding.decoder_versions()])
 
 
 def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
@@ -102,20 +103,20 @@ def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
     file = cuts[0].file
     if not file.is_file() or file_digest(file) != cuts[0].sha256:
         raise SerError(f"{file} changed after it was listed. Run `dvc repro` again.")
-    for cut, signal in zip(cuts, audio.segments(file, [cut.span for cut in cuts]), strict=True):
-        if len(signal) <= audio.MAX_CLIP_SECONDS * audio.RATE:
+    for cut, signal in zip(cuts, decoding.segments(file, [cut.span for cut in cuts]), strict=True):
+        if len(signal) <= decoding.MAX_CLIP_SECONDS * decoding.RATE:
             cache.put(cut.key, {"signal": signal})
         yield {"signal": signal}
 
 
 def _measure(cut: Cut, signal: np.ndarray) -> Measured:
-    duration = len(signal) / audio.RATE
+    duration = len(signal) / decoding.RATE
     name = f"{cut.name} from {cut.start:g} to {cut.end:g} s" if cut.end else cut.name
     overhang = cut.span[1] - cut.start - duration if cut.end else 0
     if overhang > OVERHANG_SECONDS or (cut.start and not duration):
         return Measured(cut.id, problem=f"{name} runs past the recording's end. Times are seconds.")
     try:
-        audio.check_clip(signal, name)
+        decoding.check_clip(signal, name)
     except SerError as error:
         return Measured(cut.id, problem=str(error))
-    return Measured(cut.id, audio.digest(signal), duration)
+    return Measured(cut.id, decoding.digest(signal), duration)

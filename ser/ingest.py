@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ser.audio import RATE
+from ser.audio.decoding import RATE
 from ser.clips import measure, signals
 from ser.corpora.listing import list_corpus
 from ser.corpora.locate import locate, resolve
@@ -37,7 +37,10 @@ class Survey:
 def fetch(source: Source, listing: Path) -> None:
     """List a corpus. In `more-<key>.parquet`, the key may stand for the corpus's name."""
     source = resolve(source, listing.stem.partition("more-")[2])
-    write_table(listing, *list_corpus(locate(source), source))
+    clips, record = list_corpus(locate(source), source)
+    for line in record["account"]:
+        print(line, file=sys.stderr)
+    write_table(listing, clips, record)
 
 
 def ingest(corpus: CorpusSettings, listings: Path, manifest: Path, audio: Path) -> None:
@@ -68,6 +71,7 @@ def survey(listings: Sequence[Listing], classes: Mapping[str, str | None]) -> Su
     clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
+    notes += sorted(set(good["note"]) - {""})
     notes += concerns(good) if len(good) else []
     return Survey(good, problems + clips["problem"][bad].tolist(), notes)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from ser.errors import SerError, suggestion
-from ser.sheets import tidy
+from ser.metadata.sheets import tidy
 
 COLUMNS = [
     *("id", "corpus", "path", "start", "end"),

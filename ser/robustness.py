@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.conditioning import Conditioned
-from ser.conditions import CONDITIONS, Changed
+from ser.audio.conditioning import Conditioned
+from ser.augment.conditions import CONDITIONS, Changed
 from ser.errors import SerError, suggestion
 from ser.evaluation import marks_of
 from ser.extraction import Preparation, extract_all

@@ -2,7 +2,7 @@
 
 import sys
 
-from ser.conditioning import Conditioned
+from ser.audio.conditioning import Conditioned
 from ser.extraction import extract_table
 from ser.features.registry import make_group
 from ser.settings import Params

@@ -9,7 +9,7 @@ def main(params: Params) -> None:
     if not params.systems.scbamm:
         leave_empty("features/frames.parquet")
         return
-    from ser.conditioning import Conditioned
+    from ser.audio.conditioning import Conditioned
     from ser.extraction import extract_table
     from ser.features.scbamm_input import scbamm_input
 

@@ -1,6 +1,6 @@
 """In a project from `ser init`: fingerprint the installed code and weights of each stage."""
 
-from ser.installed import write_fingerprints
+from ser.project.fingerprints import write_fingerprints
 from ser.settings import Params
 
 from . import DATA, run

@@ -1,8 +1,8 @@
 """Give each clip the fold that tests it."""
 
 from ser.errors import SerError
-from ser.folds import assign
 from ser.settings import Params
+from ser.splits.folds import assign
 from ser.tables import read_table, write_table
 
 from . import DATA, run

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from ser import audio
+from ser.audio import decoding
 from ser.errors import SerError
 
 
@@ -62,7 +62,7 @@ def assert_is_the_tone(signal, seconds=1.0):
 )
 def test_lossless_forms_give_the_exact_samples(tmp_path, name, subtype):
     signal = noise(5000, bits=8)
-    assert np.array_equal(audio.read(saved(tmp_path / name, signal, subtype=subtype)), signal)
+    assert np.array_equal(decoding.read(saved(tmp_path / name, signal, subtype=subtype)), signal)
 
 
 @pytest.mark.parametrize(
@@ -81,24 +81,24 @@ def test_lossless_forms_give_the_exact_samples(tmp_path, name, subtype):
     ],
 )
 def test_formats_are_read_by_content(tmp_path, name, codec, container, picture):
-    assert_is_the_tone(audio.read(encoded(tmp_path / name, codec, container, picture=picture)))
+    assert_is_the_tone(decoding.read(encoded(tmp_path / name, codec, container, picture=picture)))
 
 
 def test_joined_and_padded_mp3s_are_whole(tmp_path):
     part = encoded(path := tmp_path / "a.mp3", "mp3").read_bytes()
     path.write_bytes(part + part + bytes(3000))
-    assert_is_the_tone(audio.read(path), seconds=2)
+    assert_is_the_tone(decoding.read(path), seconds=2)
 
 
 def test_vorbis_and_surround_sound(tmp_path):
-    assert_is_the_tone(audio.read(saved(tmp_path / "a.ogg", tone())))
-    assert_is_the_tone(audio.read(encoded(tmp_path / "a.m4a", "alac", layout="5.1")))
+    assert_is_the_tone(decoding.read(saved(tmp_path / "a.ogg", tone())))
+    assert_is_the_tone(decoding.read(encoded(tmp_path / "a.m4a", "alac", layout="5.1")))
 
 
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 192_000])
 def test_resampling_agrees_with_scipy(tmp_path, rate):
     signal = tone(rate) + (0.3 * tone(rate, hertz=10_500) if rate > 16_000 else 0)
-    read = audio.read(saved(tmp_path / "a.wav", signal, rate, subtype="FLOAT"))
+    read = decoding.read(saved(tmp_path / "a.wav", signal, rate, subtype="FLOAT"))
     assert len(read) == 16_000
     assert np.abs(read - resample_poly(signal, 16_000, rate))[200:-200].max() < 0.005
 
@@ -106,17 +106,17 @@ def test_resampling_agrees_with_scipy(tmp_path, rate):
 @pytest.mark.parametrize("gains", [(1, 1), (0, 1), (1, -1), (0, 0, 0, 1, 0, 0, 0, 0, 0)])
 def test_speech_survives_the_downmix(tmp_path, gains):
     signal = noise(5000)
-    assert np.array_equal(audio.read(saved(tmp_path / "a.wav", np.outer(signal, gains))), signal)
+    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", np.outer(signal, gains))), signal)
 
 
 def test_two_voices_on_two_channels_are_averaged(tmp_path):
     channels = noise((5000, 2))
-    assert np.array_equal(audio.read(saved(tmp_path / "a.wav", channels)), channels.mean(axis=1))
+    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", channels)), channels.mean(axis=1))
 
 
 def test_floats_beyond_one_do_not_wrap(tmp_path):
     signal = 8 * noise(5000)
-    assert np.array_equal(audio.read(saved(tmp_path / "a.wav", signal, subtype="FLOAT")), signal)
+    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", signal, subtype="FLOAT")), signal)
 
 
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
@@ -125,34 +125,34 @@ def test_a_streamed_wav_has_no_length_and_is_whole(tmp_path, size):
     data = bytearray(path.read_bytes())
     data[4:8] = data[40:44] = size.to_bytes(4, "little")
     path.write_bytes(data)
-    assert np.array_equal(audio.read(path), noise(5001))
+    assert np.array_equal(decoding.read(path), noise(5001))
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(16_000, 1), (44_100, 2)])
 def test_file_stream_and_array_agree_exactly(tmp_path, rate, channels):
     floats = noise((300_001, channels))
-    whole = audio.read(path := saved(tmp_path / "a.flac", floats, rate))
+    whole = decoding.read(path := saved(tmp_path / "a.flac", floats, rate))
     integers = (floats * 32768).astype(np.int16)
-    assert np.array_equal(np.concatenate(list(audio.stream(path))), whole)
+    assert np.array_equal(np.concatenate(list(decoding.stream(path))), whole)
     for array in (floats, floats.T, integers, integers.astype("i4") << 16, integers.tolist()):
-        assert np.array_equal(audio.from_array(array, rate), whole)
+        assert np.array_equal(decoding.from_array(array, rate), whole)
 
 
 def test_segments_are_slices_of_the_whole(tmp_path):
-    whole = audio.read(path := saved(tmp_path / "a.wav", noise(900_000), 22_050))
+    whole = decoding.read(path := saved(tmp_path / "a.wav", noise(900_000), 22_050))
     spans = [(0, 1), (0.5, 20), (2, 3), (2, 2.5), (33.25, 34), (39, 99), (40, None), (50, 51)]
-    for (start, end), part in zip(spans, audio.segments(path, spans), strict=True):
+    for (start, end), part in zip(spans, decoding.segments(path, spans), strict=True):
         assert np.array_equal(part, whole[int(start * 16_000) : end and int(end * 16_000)])
-    assert np.array_equal(audio.read(path, 30, 31), whole[480_000:496_000])
+    assert np.array_equal(decoding.read(path, 30, 31), whole[480_000:496_000])
     with pytest.raises(SerError, match="no audio from 50 s"):
-        audio.read(path, 50)
+        decoding.read(path, 50)
 
 
 def test_long_audio_streams_in_bounded_memory(tmp_path):
     path = saved(tmp_path / "a.flac", np.zeros(16_000 * 600, np.int16))
     tracemalloc.start()
-    samples = sum(map(len, audio.stream(path)))
-    (late,) = audio.segments(path, [(598, 599)])
+    samples = sum(map(len, decoding.stream(path)))
+    (late,) = decoding.segments(path, [(598, 599)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (samples, len(late)) == (16_000 * 600, 16_000)
@@ -176,7 +176,7 @@ def test_a_cut_off_file_is_named(tmp_path, name, codec, options):
     path = encoded(tmp_path / name, codec, seconds=3, options=options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(SerError, match=f"{name} .*cut off"):
-        audio.read(path)
+        decoding.read(path)
 
 
 @pytest.mark.parametrize(
@@ -197,30 +197,30 @@ def test_a_cut_off_file_is_named(tmp_path, name, codec, options):
 def test_bad_files_are_named_with_the_cause(tmp_path, make, cause):
     make(tmp_path / "bad.wav")
     with pytest.raises(SerError, match=f"bad.wav .*{cause}"):
-        audio.read(tmp_path / "bad.wav")
+        decoding.read(tmp_path / "bad.wav")
 
 
 def test_decoding_follows_no_playlist_even_when_it_is_not_recognised(tmp_path, monkeypatch):
-    monkeypatch.setattr("ser.containers.PLAYLIST_STARTS", ())
+    monkeypatch.setattr("ser.audio.containers.PLAYLIST_STARTS", ())
     saved(tmp_path / "real.wav", tone())
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile real.wav\n")
     with pytest.raises(SerError):
-        audio.read(tmp_path / "list.wav")
+        decoding.read(tmp_path / "list.wav")
 
 
 @pytest.mark.parametrize("array", [[], ["a"], np.zeros((2, 2, 2)), [np.inf, 0.0], np.eye(100)])
 def test_bad_arrays_are_refused(array):
     with pytest.raises(SerError, match="The array"):
-        audio.from_array(array, 16_000)
+        decoding.from_array(array, 16_000)
 
 
 def test_only_training_refuses_silent_short_and_long_clips():
-    silence = audio.from_array(np.zeros(8000), 8000)
-    audio.check_clip(tone(seconds=audio.MIN_SECONDS), "a")
-    long = np.ones(audio.MAX_CLIP_SECONDS * 16_000 + 1, np.float32)
+    silence = decoding.from_array(np.zeros(8000), 8000)
+    decoding.check_clip(tone(seconds=decoding.MIN_SECONDS), "a")
+    long = np.ones(decoding.MAX_CLIP_SECONDS * 16_000 + 1, np.float32)
     for signal, cause in ((silence, "silence"), (tone(seconds=0.09), "short"), (long, "long")):
         with pytest.raises(SerError, match=f"clip.wav .*{cause}"):
-            audio.check_clip(signal, "clip.wav")
+            decoding.check_clip(signal, "clip.wav")
 
 
 def test_find_skips_stray_files_and_link_loops(tmp_path):
@@ -229,9 +229,9 @@ def test_find_skips_stray_files_and_link_loops(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "a/loop").symlink_to(tmp_path)
-    assert audio.find(tmp_path) == [tmp_path / name for name in wanted]
+    assert decoding.find(tmp_path) == [tmp_path / name for name in wanted]
 
 
 def test_the_decoder_is_light_to_import():
-    script = "import sys, ser.audio; assert not {'pandas', 'torch'} & set(sys.modules)"
+    script = "import sys, ser.audio.decoding; assert not {'pandas', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -3,8 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from ser.check import check, print_findings
 from ser.corpora.synthetic import speak, write_wav
+from ser.project.check import check, print_findings
 from ser.settings import Source
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
 
-from ser.conditioning import condition
-from ser.conditions import CONDITIONS, Changed
+from ser.audio.conditioning import condition
+from ser.augment.conditions import CONDITIONS, Changed
+from ser.augment.degradation import Degraded
 from ser.corpora.synthetic import speak
-from ser.degradation import Degraded
 from ser.robustness import robustness
 from ser.settings import AudioSettings
 from tests.projects import Project, only

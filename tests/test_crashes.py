@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ser import project
 from ser.cache import cache_root
 from ser.files import made_once
+from ser.project import creation
 from ser.settings import Source
 from tests.projects import TINY
 
@@ -68,7 +68,7 @@ def kept(cache):
 def fresh(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashes") / "fresh"
     changes = [f"{name}={value}" for name, value in TINY.items() if "hidden" not in name]
-    project.init(folder, Source("synthetic"), [*changes, "scbamm.quick.epochs=2"])
+    creation.init(folder, Source("synthetic"), [*changes, "scbamm.quick.epochs=2"])
     return folder
 
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_audio import encoded
 
-from ser import audio
+from ser.audio import decoding
 from ser.corpora.listing import list_corpus
 from ser.errors import SerError
 from ser.settings import Source
@@ -58,7 +58,7 @@ def iemocap(tmp_path_factory):
 def test_damaged_audio(folder, suffix, edits):
     (folder / "damaged").write_bytes(damaged((folder / f"a.{suffix}").read_bytes(), edits))
     with suppress(SerError):
-        signal = audio.read(folder / "damaged")
+        signal = decoding.read(folder / "damaged")
         assert signal.ndim == 1
         assert np.isfinite(signal).all()
 

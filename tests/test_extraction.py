@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from ser import code
+from ser.audio.conditioning import Conditioned
 from ser.cache import Cache, cache_usage, clear_cache
-from ser.conditioning import Conditioned
 from ser.corpora.synthetic import speak
 from ser.extraction import extract
 from ser.features import whisper

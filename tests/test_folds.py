@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ser.errors import SerError
-from ser.folds import assign
 from ser.manifest import concerns
 from ser.settings import FoldSettings
+from ser.splits.folds import assign
 
 
 def manifest(speakers=4, labels="ab", takes=3):

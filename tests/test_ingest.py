@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from corpus_trees import ingested
 
-from ser import audio
+from ser.audio import decoding
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
 from ser.ingest import fetch, ingest
@@ -30,8 +30,8 @@ def folder(original, tmp_path, monkeypatch):
 @pytest.fixture
 def decoded(monkeypatch):
     """The name of each file that the decoder opens."""
-    names, stream = [], audio.stream
-    monkeypatch.setattr(audio, "stream", lambda path: names.append(path.name) or stream(path))
+    names, stream = [], decoding.stream
+    monkeypatch.setattr(decoding, "stream", lambda path: names.append(path.name) or stream(path))
     return names
 
 
@@ -84,7 +84,7 @@ def test_a_file_that_changes_after_listing_is_refused(folder, tmp_path):
 def test_bad_files_are_listed_together_and_good_ones_are_kept(folder, tmp_path, decoded):
     (folder / "anger/empty.wav").touch()
     (folder / "anger/link.wav").symlink_to("nowhere")
-    write_wav(folder / "anger/long.wav", np.zeros(16_000 * (audio.MAX_CLIP_SECONDS + 5), "f4"))
+    write_wav(folder / "anger/long.wav", np.zeros(16_000 * (decoding.MAX_CLIP_SECONDS + 5), "f4"))
     write_wav(folder / "anger/silent.wav", np.zeros(8000))
     with pytest.raises(SerError, match=r"(?s)4 clip.*link.wav.*empty.*too long.*silence"):
         ingested(tmp_path, path=folder)

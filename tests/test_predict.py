@@ -15,13 +15,13 @@ from scipy.signal import lfilter
 from typer.testing import CliRunner
 
 import ser
-from ser import audio
+from ser.audio import decoding
 from ser.cli import app
 from ser.corpora.synthetic import STYLES, generate, speak, write_wav
 from ser.errors import SerError
 from tests.projects import Project, only, tiny_whisper
 
-RATE = audio.RATE
+RATE = decoding.RATE
 FORMULA = "=sad"
 LABELS = {"anger": "anger", "happiness": "happiness", "neutral": "neutral", "sadness": FORMULA}
 
@@ -82,7 +82,7 @@ def test_a_file_an_array_and_a_folder_give_the_same_prediction(model, clips):
     for prediction in together:
         assert sum(prediction.probabilities.values()) == pytest.approx(1)
         assert prediction.label == max(prediction.probabilities, key=prediction.probabilities.get)
-        stereo = np.stack([audio.read(prediction.path) * 2**15] * 2).astype(np.int16)
+        stereo = np.stack([decoding.read(prediction.path) * 2**15] * 2).astype(np.int16)
         for alone in (model.predict(prediction.path), model.predict(stereo, sample_rate=RATE)):
             assert alone.probabilities == pytest.approx(prediction.probabilities, abs=1e-5)
 
@@ -112,7 +112,7 @@ def test_a_videos_sound_is_labelled(model, clips):
     with av.open("film.mkv", "w") as file:
         picture = file.add_stream("mpeg4", rate=5, width=32, height=32)
         sound = file.add_stream("flac", rate=RATE, layout="mono")
-        frame = av.AudioFrame.from_ndarray(audio.read(clips / "anger.wav")[None], "flt", "mono")
+        frame = av.AudioFrame.from_ndarray(decoding.read(clips / "anger.wav")[None], "flt", "mono")
         frame.sample_rate, frame.pts = RATE, 0
         file.mux([*sound.encode(frame), *sound.encode(None)])
         still = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1"))
@@ -165,14 +165,14 @@ def test_every_clip_of_the_demo_gets_a_label(model, tmp_path):
 
 @pytest.mark.parametrize("name", ["emodb", "ravdess"])
 def test_real_speech_gets_a_label_even_when_faint(model, real_corpus, name):
-    for file in random.Random(0).sample(audio.find(real_corpus(name)), 15):
-        faint = np.round(audio.read(file) * 2**15 / 100).astype(np.int16)
+    for file in random.Random(0).sample(decoding.find(real_corpus(name)), 15):
+        faint = np.round(decoding.read(file) * 2**15 / 100).astype(np.int16)
         assert model.predict(faint, RATE).probabilities, file
 
 
 def test_a_timeline_finds_each_utterance_once(model, real_corpus):
-    files = random.Random(0).sample(audio.find(real_corpus("emodb")), 6)
-    signals = [audio.read(file)[: 2 * RATE] for file in files]
+    files = random.Random(0).sample(decoding.find(real_corpus("emodb")), 6)
+    signals = [decoding.read(file)[: 2 * RATE] for file in files]
     # The detector reads a minute at a time, so one utterance lies across the first minute's end.
     signal, truth = stitched(signals, [1, 1, 1, 1, 59 - 4 - sum(map(len, signals[:4])) / RATE, 57])
     segments = model.predict(signal, RATE).segments

@@ -3,8 +3,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from ser import sheets
 from ser.errors import SerError
+from ser.metadata import sheets
 
 COLUMNS = {"file": ("file path", "id"), "label": ("label emotion",), "speaker": ("speakerid",)}
 ROWS = [

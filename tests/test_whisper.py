@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import WhisperFeatureExtractor, WhisperModel
 
-from ser.conditioning import Conditioned
+from ser.audio.conditioning import Conditioned
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.extraction import extract

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ser import audio
+from ser.audio import decoding
 from ser.settings import Source
 
 
@@ -23,11 +23,15 @@ class Clip:
 
 @dataclass
 class Scan:
-    """`problems` are clips that cannot be used. `notes` stop nothing."""
+    """`problems` are clips that cannot be used. `notes` stop nothing.
+
+    `account` says where the labels came from, and which column took which role.
+    """
 
     clips: list[Clip] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    account: list[str] = field(default_factory=list)
 
     def note_files(self, paths: list[str], what: str) -> None:
         if paths:
@@ -55,7 +59,7 @@ class Corpus:
 
 
 def recordings(root: Path) -> list[str]:
-    return [path.relative_to(root).as_posix() for path in audio.find(root)]
+    return [path.relative_to(root).as_posix() for path in decoding.find(root)]
 
 
 def named_like(root: Path, stem: str, scan: Scan) -> Iterator[tuple[str, re.Match[str]]]:

@@ -1,6 +1,5 @@
 """A user's own recordings, labelled by a table, a file-name pattern or their folders."""
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -8,9 +7,10 @@ from pathlib import Path
 from ser.corpora.base import Clip, Corpus, Scan, recordings
 from ser.corpora.label_table import is_label_table, scan_table, tables_in
 from ser.corpora.patterns import Pattern
+from ser.corpora.speakers import unify_speakers
 from ser.errors import SerError
+from ser.metadata.sheets import tidy
 from ser.settings import Source
-from ser.sheets import tidy
 
 
 def scan(root: Path, source: Source) -> Scan:
@@ -27,7 +27,8 @@ def scan(root: Path, source: Source) -> Scan:
         _fill_from_names(found, pattern)
     if not table and not labels_in_names and found.clips:
         _label_by_folder(found, root)
-    _unify_spelling(found)
+    found.clips = [replace(clip, label=tidy(clip.label).lower()) for clip in found.clips]
+    unify_speakers(found)
     return found
 
 
@@ -90,22 +91,6 @@ def _no_labels(root: Path) -> SerError:
         f"Nothing says which class the files in {root} have.{''.join(hints)} Give a label table "
         "(corpus.labels or --labels), a folder for each class, or a file-name pattern."
     )
-
-
-def _unify_spelling(found: Scan) -> None:
-    """`Anna` and `anna` in two folds would be one voice on both sides."""
-    spellings = defaultdict(set)
-    for clip in found.clips:
-        spellings[clip.speaker.lower()].add(clip.speaker)
-    found.notes += [
-        f"{' and '.join(sorted(names))} are taken for one speaker."
-        for names in spellings.values()
-        if len(names) > 1
-    ]
-    found.clips = [
-        replace(clip, label=tidy(clip.label).lower(), speaker=min(spellings[clip.speaker.lower()]))
-        for clip in found.clips
-    ]
 
 
 CORPUS = Corpus(title="own recordings", scan=scan, layout="audio or video files", acted=False)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ser.corpora.base import Clip, Scan
 from ser.errors import SerError
-from ser.filenames import FileIndex
-from ser.sheets import NoHeaderError, Row, read_sheet
+from ser.metadata.filenames import FileIndex
+from ser.metadata.sheets import NoHeaderError, Row, read_sheet
 
 COLUMNS = {
     "file": (

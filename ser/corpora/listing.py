@@ -36,6 +36,7 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
         "acted": corpus.acted,
         "synthetic": source.name == "synthetic",
         "as_published": not differences,
+        "account": [_printable(line) for line in scan.account],
         "problems": [_printable(problem) for problem in scan.problems],
         "notes": [_printable(note) for note in scan.notes + differences],
     }

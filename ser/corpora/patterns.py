@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from ser.errors import SerError
-from ser.sheets import tidy
+from ser.metadata.sheets import tidy
 
 FIELD = re.compile(r"\{(speaker|label)(?::([1-9]\d?))?\}")
 WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}

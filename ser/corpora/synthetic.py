@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ser.audio import RATE
+from ser.audio.decoding import RATE
 from ser.corpora.base import Clip, Corpus, Scan, named_like
 from ser.settings import Source
 

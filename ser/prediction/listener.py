@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ser.audio.conditioning import condition
 from ser.bundle import Bundle, BundledGroup
-from ser.conditioning import condition
 from ser.errors import SerError
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded

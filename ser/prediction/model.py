@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from ser import audio
+from ser.audio import decoding
 from ser.bundle import read_bundle
 from ser.errors import SerError
 from ser.models import adaptation, best, systems
@@ -51,7 +51,7 @@ class Model:
         """
         is_path = isinstance(source, str | os.PathLike)
         if sample_rate is not None and not is_path:
-            signal = audio.from_array(source, sample_rate)
+            signal = decoding.from_array(source, sample_rate)
             cut = pieces(iter([signal]), "The array", self._longest_whole)
             (prediction,) = self._label(self._hearing(adapt).sources([(None, cut)]), adapt)
         elif is_path and not Path(source).is_dir():

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ser import audio
+from ser.audio import decoding, speech
 from ser.errors import SerError
-from ser.prediction import speech
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,14 @@ def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise SerError("Give paths, or an array with its rate: predict(samples, 16000).")
-        files += (Path(path).is_dir() and audio.find(Path(path))) or [Path(path)]
+        files += (Path(path).is_dir() and decoding.find(Path(path))) or [Path(path)]
     return files
 
 
 def pieces_of_file(path: Path, longest_whole: float) -> Iterator[Piece]:
     if path.is_dir():
         raise SerError(f"{path} holds no audio or video files.")
-    yield from pieces(audio.stream(path), str(path), longest_whole)
+    yield from pieces(decoding.stream(path), str(path), longest_whole)
 
 
 def pieces(blocks: Iterator[np.ndarray], name: str, longest_whole: float) -> Iterator[Piece]:
@@ -43,12 +42,12 @@ def pieces(blocks: Iterator[np.ndarray], name: str, longest_whole: float) -> Ite
     for block in blocks:
         head.append(block)
         length += len(block)
-        if length > round(longest_whole * audio.RATE):
+        if length > round(longest_whole * decoding.RATE):
             for first, signal in speech.segments(chain(head, blocks)):
-                yield Piece(signal, first / audio.RATE)
+                yield Piece(signal, first / decoding.RATE)
             return
     signal = np.concatenate(head)
-    if length < audio.MIN_SECONDS * audio.RATE:
-        audio.check_clip(signal, name)
+    if length < decoding.MIN_SECONDS * decoding.RATE:
+        decoding.check_clip(signal, name)
     if speech.has_speech(signal):
         yield Piece(signal)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from ser.conditioning import condition
+from ser.audio.conditioning import condition
 from ser.evaluation import System
 from ser.report import media
 from ser.report.canvas import Axis, Chart

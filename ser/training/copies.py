@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ser.conditioning import Conditioned
-from ser.degradation import Degraded
+from ser.audio.conditioning import Conditioned
+from ser.augment.degradation import Degraded
 from ser.extraction import Preparation, describe, extract_all
 from ser.features.registry import listed_group
 from ser.files import atomic

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ser import audio
-from ser.conditioning import Conditioned
+from ser.audio import decoding
+from ser.audio.conditioning import Conditioned
 from ser.errors import SerError, listed
 from ser.extraction import extract_table
 from ser.features.registry import listed_group
@@ -16,11 +16,11 @@ def extract_unlabelled(
     folder: Path, features: FeatureSettings, settings: AudioSettings, out: Path
 ) -> None:
     clips, faults = {}, []
-    for path in audio.find(folder):
+    for path in decoding.find(folder):
         try:
-            signal = audio.read(path)
-            audio.check_clip(signal, str(path))
-            clips[audio.digest(signal)] = path
+            signal = decoding.read(path)
+            decoding.check_clip(signal, str(path))
+            clips[decoding.digest(signal)] = path
         except SerError as error:
             faults.append(str(error))
     if faults or not clips:
@@ -28,7 +28,7 @@ def extract_unlabelled(
         raise SerError(f"pretrain.unlabelled is {folder}, but {cause}")
     with atomic(out) as tables:
         decoded = tables / "audio.parquet"
-        write_sequences(decoded, ((key, audio.read(clips[key])) for key in sorted(clips)), {})
+        write_sequences(decoded, ((key, decoding.read(clips[key])) for key in sorted(clips)), {})
         for name in features.groups:
             group = listed_group(name, features)
             extract_table(group, Conditioned(settings), decoded, tables / f"{name}.parquet")

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ser.errors import SerError, listed
-from ser.filenames import FileIndex
 from ser.manifest import some
-from ser.sheets import Row, read_sheet, tidy
+from ser.metadata.filenames import FileIndex
+from ser.metadata.sheets import Row, read_sheet, tidy
 
 TRAINING_ONLY = -1
 TRAINING_NAMES = {"train", "training"}
@@ -26,8 +28,10 @@ COLUMNS = {
 NUMBER = re.compile(r"[-+]?\d{1,9}(\.\d+)?(e\+?0?\d)?")
 
 
-def read_folds(path: Path, manifest: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
-    """Each clip's fold, and notes on the table."""
+def read_folds(
+    path: Path, manifest: pd.DataFrame, columns: Mapping[str, Any]
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Each clip's `fold`, and notes on the table. `columns` is `corpus.columns`."""
     rows = read_sheet(path, COLUMNS, required=("id", "fold"))
     finder = _ClipFinder(manifest)
     given: list[set[int]] = [set() for _ in range(len(manifest))]
@@ -47,7 +51,7 @@ def read_folds(path: Path, manifest: pd.DataFrame) -> tuple[np.ndarray, list[str
             f"{path} must give each clip one fold, or -1 for training only:{listed(sorted(faults))}"
         )
     notes = [f"{len(unused)} row(s) of {path.name} name no clip: {some(unused)}."] if unused else []
-    return np.array([folds.pop() for folds in given]), notes
+    return {"fold": np.array([folds.pop() for folds in given])}, notes
 
 
 class _ClipFinder:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from ser.conditioning import condition
+from ser.audio.conditioning import condition
 from ser.settings import RATE, AudioSettings
 
 ALSO = 0.3

@@ -5,17 +5,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
 from ser.code import ROOT
-from ser.errors import SerError, suggestion
+from ser.errors import SerError
 from ser.files import atomic, write_text
 from ser.settings import UNSET_PATH, Source
 from ser.validation import parse_params
 
-BUILT_IN = [name for name in get_args(Source.__annotations__["name"]) if name != "custom"]
 FINGERPRINTS = "data/installed"
 PLOT_TEMPLATES = ".dvc/plots"
 # DVC hashes these, so their line ends must be the same on every system.
@@ -29,18 +28,6 @@ def template() -> tuple[Path, str]:
     if (ROOT / "dvc.yaml").is_file():
         return ROOT / "dvc.yaml", "stages"
     return ROOT / "ser_stages" / "pipeline.yaml", "ser_stages"
-
-
-def source_of(corpus: str, labels: Path | None, pattern: str | None) -> Source:
-    """`corpus` is a folder, a built-in corpus's name, or a copy's folder of that name."""
-    table = str(labels) if labels else None
-    name: Any = corpus.lower()
-    folder = Path(corpus).expanduser()
-    if name in BUILT_IN and not (labels or pattern):
-        return Source(name, str(folder) if folder.is_dir() else None)
-    if not folder.is_dir():
-        raise SerError(f"{corpus} is no folder or built-in corpus. {suggestion(corpus, BUILT_IN)}")
-    return Source("custom", str(folder), table, pattern)
 
 
 def init(folder: Path, source: Source, changes: Sequence[str]) -> None:
@@ -96,7 +83,7 @@ def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[st
 
 
 def _write_rules(folder: Path) -> None:
-    from ser.audio import SUFFIXES
+    from ser.audio.decoding import SUFFIXES
 
     any_case = [re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", s) for s in sorted(SUFFIXES)]
     recordings = ["# Recordings stay out of git.", *(f"*{suffix}" for suffix in any_case)]

@@ -11,7 +11,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from ser.containers import frames
+from ser.audio.containers import frames
 from ser.errors import SerError
 from ser.settings import RATE
 
@@ -44,8 +44,8 @@ def read(path: str | Path, start: float | None = None, end: float | None = None)
     return signal
 
 
-def stream(path: str | Path) -> Iterator[np.ndarray]:
-    """The samples of `read(path)`, a few seconds at a time."""
+def stream(path: str | Path, notes: list[str] | None = None) -> Iterator[np.ndarray]:
+    """The samples of `read(path)`, a few seconds at a time. `notes` gains any loss."""
     blocks = _decoded_blocks(Path(path))
     first = next(blocks, None)
     if first is None:

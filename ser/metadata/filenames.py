@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ser.audio import SUFFIXES
-from ser.sheets import tidy
+from ser.audio.decoding import SUFFIXES
+from ser.metadata.sheets import tidy
 
 Parts = tuple[str, ...]
 

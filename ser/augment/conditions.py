@@ -8,8 +8,8 @@ import av
 import numpy as np
 from scipy import signal
 
-from ser.conditioning import condition
-from ser.degradation import RATE, band_pass, generator, mix, mu_law
+from ser.audio.conditioning import condition
+from ser.augment.degradation import RATE, band_pass, generator, mix, mu_law
 from ser.settings import AudioSettings
 
 Random = np.random.Generator

@@ -2,8 +2,9 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,36 +12,42 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ser.errors import SerError, listed, suggestion
-from ser.folds_table import TRAINING_ONLY, read_folds
 from ser.manifest import some, validate
 from ser.settings import UNSET_PATH, FoldSettings
+from ser.splits.folds_table import TRAINING_ONLY, read_folds
 from ser.tables import Record
 
 Split = tuple[np.ndarray, list[str]]
 
 
 def assign(
-    manifest: pd.DataFrame, record: Record, settings: FoldSettings, seed: int
+    manifest: pd.DataFrame,
+    record: Record,
+    settings: FoldSettings,
+    seed: int,
+    columns: Mapping[str, Any] | None = None,
 ) -> tuple[pd.DataFrame, Record]:
     """Each clip's test fold, in the manifest's order. Fold -1 is only ever trained on."""
     validate(manifest)
     clips = manifest.reset_index(drop=True)
+    given: dict[str, np.ndarray] = {}
     match settings.scheme:
         case "speaker":
             folds, notes = _by_speaker(clips, settings.count)
         case "stratified":
             folds, notes = _stratified(clips, settings.count, seed)
         case "file":
-            folds, notes = _from_file(clips, settings.file)
+            given, notes = _from_file(clips, settings.file, columns or {})
+            folds = given.pop("fold")
         case "corpus":
             folds, notes = _by_corpus(clips, settings.test)
-    clips = clips.assign(fold=folds)
+    clips = clips.assign(fold=folds, **given)
     _refuse_shared_audio(clips)
     notes += _check_training_classes(clips)
     overlap = not record["speakers_known"] or clips.groupby("speaker")["fold"].nunique().max() > 1
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
-    return clips[["id", "fold"]], {
+    return clips[["id", "fold", *given]], {
         "scheme": settings.scheme,
         "count": len(set(folds) - {TRAINING_ONLY}),
         "speakers_overlap": bool(overlap),
@@ -81,10 +88,12 @@ def _stratified(clips: pd.DataFrame, count: int, seed: int) -> Split:
     return _deal(groups, classes, shuffled, count), []
 
 
-def _from_file(clips: pd.DataFrame, file: str | None) -> Split:
+def _from_file(
+    clips: pd.DataFrame, file: str | None, columns: Mapping[str, Any]
+) -> tuple[dict[str, np.ndarray], list[str]]:
     if not file or file == UNSET_PATH:
         raise SerError("folds.scheme is file, so set folds.file to a table of id,fold.")
-    return read_folds(Path(file).expanduser(), clips)
+    return read_folds(Path(file).expanduser(), clips, columns)
 
 
 def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> Split:

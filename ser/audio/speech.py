@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ser.audio import RATE
-from ser.conditioning import condition
+from ser.audio.conditioning import condition
+from ser.audio.decoding import RATE
 from ser.settings import AudioSettings
 
 WINDOW = 60 * RATE

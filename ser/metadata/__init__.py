@@ -1,0 +1,1 @@
+"""Reading what users write about their recordings: tables, file names, speakers."""
