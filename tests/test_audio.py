@@ -84,6 +84,14 @@ def test_formats_are_read_by_content(tmp_path, name, codec, container, picture):
     assert_is_the_tone(decoding.read(encoded(tmp_path / name, codec, container, picture=picture)))
 
 
+def test_tags_need_not_be_utf8(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", 16_000, 1) as file:
+        file.title = "Gruesse"
+        file.write(noise(5000))
+    path.write_bytes(path.read_bytes().replace(b"Gruesse", "Grüße!!".encode("cp1252")))
+    assert np.array_equal(decoding.read(path), noise(5000))
+
+
 def test_joined_and_padded_mp3s_are_whole(tmp_path):
     part = encoded(path := tmp_path / "a.mp3", "mp3").read_bytes()
     path.write_bytes(part + part + bytes(3000))

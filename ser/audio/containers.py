@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -17,6 +17,8 @@ OPTIONS = {
 }
 # FFmpeg searches a WAV's samples for a hidden codec, at ten times the cost of decoding them.
 WAV_OPTIONS = {"max_probe_packets": "1"}
+# PyAV 18 stops at a tag that is not UTF-8 unless told otherwise. PyAV 19 has no such option.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 PLAYLIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"[internetshortcut]", b"http", b"file")
 FORMATS_WITH_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
 # Tags and padding, which joined or edited MP3s hold between their frames.
@@ -36,7 +38,7 @@ def frames(path: Path) -> Iterator[av.AudioFrame]:
                 raise SerError(f"{path} {fault}")
             file.seek(0)
             options = OPTIONS | WAV_OPTIONS if file.peek(12)[8:12] == b"WAVE" else OPTIONS
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
+            with av.open(file, "r", container_options=options, **ANY_TAGS) as opened:
                 yield from _decode(opened, path)
     except av.FFmpegError as error:
         raise SerError(
