@@ -33,7 +33,9 @@ def encoded(path, codec, container=None, seconds=1.0, picture=0, layout="mono", 
         video = file.add_stream("mpeg4", rate=5, width=32, height=32) if picture else None
         if codec:
             track = file.add_stream(codec, rate=48_000, layout=layout)
-            samples = np.repeat(tone(48_000, seconds), track.layout.nb_channels).astype("f4")
+            samples = np.repeat(tone(48_000, seconds), av.AudioLayout(layout).nb_channels).astype(
+                "f4"
+            )
             frame = av.AudioFrame.from_ndarray(samples[None], "flt", layout)
             frame.sample_rate, frame.pts = 48_000, 0
             file.mux([*track.encode(frame), *track.encode(None)])
@@ -42,6 +44,12 @@ def encoded(path, codec, container=None, seconds=1.0, picture=0, layout="mono", 
                 file.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1"))))
             file.mux(video.encode(None))
     return path
+
+
+def heard(path):
+    """The samples, and the notes as one text."""
+    notes = []
+    return np.concatenate(list(decoding.stream(path, notes))), " ".join(notes)
 
 
 def assert_is_the_tone(signal, seconds=1.0):
@@ -75,13 +83,27 @@ def test_lossless_forms_give_the_exact_samples(tmp_path, name, subtype):
         ("picture outlasts sound.mp4", "aac", None, 3),
         ("a.mkv", "flac", None, 3),
         ("a.avi", "mp3", None, 1),
+        ("a.ts", "aac", "mpegts", 1),
+        ("a.m2ts", "ac3", "mpegts", 0),
+        ("a.vob", "mp2", "vob", 0),
+        ("a.3gpp", "aac", "3gp", 0),
+        ("a.mp2", "mp2", None, 0),
+        ("a.eac3", "eac3", None, 0),
+        ("a.tta", "tta", None, 0),
+        ("a.wav", "adpcm_ms", None, 0),
+        ("a.wav", "pcm_mulaw", None, 0),
+        ("with a header.pcm", "pcm_s16le", "wav", 0),
         ("really webm.WAV", "libopus", "webm", 0),
         ("really wav.mp3", "pcm_s16le", "wav", 0),
         ("né: 声 %d?.wav", "pcm_s16le", "wav", 0),
     ],
 )
 def test_formats_are_read_by_content(tmp_path, name, codec, container, picture):
-    assert_is_the_tone(decoding.read(encoded(tmp_path / name, codec, container, picture=picture)))
+    path = encoded(tmp_path / name, codec, container, picture=picture)
+    assert decoding.find(tmp_path) == [path]
+    signal, notes = heard(path)
+    assert_is_the_tone(signal)
+    assert not notes
 
 
 def test_tags_need_not_be_utf8(tmp_path):
@@ -95,7 +117,9 @@ def test_tags_need_not_be_utf8(tmp_path):
 def test_joined_and_padded_mp3s_are_whole(tmp_path):
     part = encoded(path := tmp_path / "a.mp3", "mp3").read_bytes()
     path.write_bytes(part + part + bytes(3000))
-    assert_is_the_tone(decoding.read(path), seconds=2)
+    signal, notes = heard(path)
+    assert_is_the_tone(signal, seconds=2)
+    assert not notes
 
 
 def test_vorbis_and_surround_sound(tmp_path):
@@ -168,26 +192,6 @@ def test_long_audio_streams_in_bounded_memory(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec", "options"),
-    [
-        ("a.wav", "pcm_s16le", None),
-        ("a.aiff", "pcm_s16be", None),
-        ("a.flac", "flac", None),
-        ("a.mp3", "mp3", None),
-        ("a.opus", "libopus", None),
-        ("a.webm", "libopus", None),
-        ("a.m4a", "aac", None),
-        ("index first.m4a", "aac", {"movflags": "faststart"}),
-    ],
-)
-def test_a_cut_off_file_is_named(tmp_path, name, codec, options):
-    path = encoded(tmp_path / name, codec, seconds=3, options=options)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(SerError, match=f"{name} .*cut off"):
-        decoding.read(path)
-
-
-@pytest.mark.parametrize(
     ("make", "cause"),
     [
         (lambda path: None, "No such file"),
@@ -209,7 +213,7 @@ def test_bad_files_are_named_with_the_cause(tmp_path, make, cause):
 
 
 def test_decoding_follows_no_playlist_even_when_it_is_not_recognised(tmp_path, monkeypatch):
-    monkeypatch.setattr("ser.audio.containers.PLAYLIST_STARTS", ())
+    monkeypatch.setattr("ser.audio.formats.PLAYLIST_STARTS", ())
     saved(tmp_path / "real.wav", tone())
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile real.wav\n")
     with pytest.raises(SerError):
@@ -238,6 +242,23 @@ def test_find_skips_stray_files_and_link_loops(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert decoding.find(tmp_path) == [tmp_path / name for name in wanted]
+
+
+def test_find_tells_transport_streams_from_typescript(tmp_path):
+    (tmp_path / "app.ts").write_text("Greeter.hello('ser');\n" * 99)
+    (tmp_path / "index.mts").touch()
+    recording = encoded(tmp_path / "news.ts", "aac", "mpegts")
+    assert decoding.find(tmp_path) == [recording]
+
+
+@pytest.mark.parametrize("name", ["a.pcm", "a.RAW"])
+def test_bare_samples_are_found_and_named_until_they_have_a_header(tmp_path, name):
+    (path := tmp_path / name).write_bytes((noise(5000) * 2**15).astype("<i2").tobytes())
+    assert decoding.find(tmp_path) == [path]
+    with pytest.raises(SerError, match=f"{name} has no header.*ffmpeg -f s16le"):
+        decoding.read(path)
+    converted = saved(tmp_path / "a.wav", noise(5000))
+    assert decoding.find(tmp_path) == [converted]
 
 
 def test_the_decoder_is_light_to_import():

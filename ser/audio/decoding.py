@@ -1,9 +1,8 @@
 """The one decoder: any recording or array becomes 16 kHz mono float32."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import dropwhile, groupby
 from pathlib import Path
 
 import av
@@ -11,7 +10,11 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from ser.audio.containers import frames
+from ser.audio import containers, losses
+from ser.audio.clock import Stretch
+from ser.audio.formats import SUFFIXES as SUFFIXES
+from ser.audio.formats import find as find
+from ser.audio.losses import Loss
 from ser.errors import SerError
 from ser.settings import RATE
 
@@ -23,15 +26,6 @@ MAX_SAMPLE = 2.0**32
 # Files and arrays are mixed and resampled in the same blocks, so they give the same samples.
 BLOCK = 2**17
 OPPOSED_CORRELATION = -0.5
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffixes in (
-        "wav wave w64 rf64 flac aif aiff aifc au caf sph wv",
-        "mp3 ogg oga opus m4a m4b aac ac3 amr wma mka weba",
-        "mp4 m4v mov mkv webm avi 3gp flv wmv mpg mpeg mts ogv",
-    )
-    for suffix in suffixes.split()
-)
 
 Span = tuple[float | None, float | None]
 
@@ -44,69 +38,68 @@ def read(path: str | Path, start: float | None = None, end: float | None = None)
     return signal
 
 
-def stream(path: str | Path, notes: list[str] | None = None) -> Iterator[np.ndarray]:
-    """The samples of `read(path)`, a few seconds at a time. `notes` gains any loss."""
-    blocks = _decoded_blocks(Path(path))
-    first = next(blocks, None)
-    if first is None:
-        raise SerError(f"{path} is empty: it holds no samples.")
-    channels = (
-        _floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in chain([first], blocks)
-    )
-    yield from filter(len, _convert(channels, first.sample_rate, str(path)))
+def stream(
+    source: containers.Encoded,
+    notes: list[str] | None = None,
+    *,
+    name: str = "",
+    rate: float | None = None,
+) -> Iterator[np.ndarray]:
+    """The samples of `read`, a few seconds at a time. At their end, `notes` gains any loss.
+
+    A file object needs a `name` for messages. A `rate` is checked against the file's own.
+    """
+    name = name or str(source)
+    lost: list[Loss] = []
+    yield from _samples(containers.stretches(source, name, lost), name, rate)
+    if notes is not None:
+        notes += losses.sentences(name, lost)
 
 
-def segments(path: str | Path, spans: Iterable[Span]) -> Iterator[np.ndarray]:
-    """Cut spans, sorted by start, in one pass. Each is a slice of `read(path)`, possibly empty."""
-    blocks = stream(path)
-    held: list[np.ndarray] = [np.empty(0, np.float32)]
-    reached = 0
-    for start, end in spans:
-        first = round((start or 0) * RATE)
-        last = None if end is None else round(end * RATE)
-        while (last is None or reached < last) and (block := next(blocks, None)) is not None:
-            held = [block] if reached <= first else [*held, block]
-            reached += len(block)
-        joined = held[0] if len(held) == 1 else np.concatenate(held)
-        held = [joined[max(0, first - (reached - len(joined))) :]]
-        yield held[0][: None if last is None else max(0, last - first)].copy()
+def whole_clip(path: str | Path, lost: list[Loss]) -> np.ndarray:
+    """A file as one training clip, which starts where its sound does.
+
+    Stops just past the limit, so that an overlong clip is refused unread.
+    """
+    stretches = containers.stretches(path, str(path), lost)
+    sound = dropwhile(lambda stretch: not (stretch.frame or stretch.loss), stretches)
+    return next(_slices(_samples(sound, str(path)), [(0, MAX_CLIP_SECONDS + 1)]))
+
+
+def segments(
+    path: str | Path, spans: Iterable[Span], lost: list[Loss] | None = None
+) -> Iterator[np.ndarray]:
+    """Cut spans, sorted by start, in one pass. Each is a slice of `read(path)`, possibly empty.
+
+    `lost` gains the losses in each span before the span is yielded.
+    """
+    stretches = containers.stretches(path, str(path), [] if lost is None else lost)
+    return _slices(_samples(stretches, str(path)), spans)
 
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
+    return np.concatenate(list(array_blocks(np.asarray(samples), rate, "The array")))
+
+
+def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarray]:
     """Convert integer or float samples. Of two axes, the shorter is the channels."""
-    array = np.asarray(samples)
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise SerError(
-            f"The array has type {array.dtype} and shape {array.shape}. "
+            f"{name} has type {array.dtype} and shape {array.shape}. "
             "Give numbers, as (samples,), (samples, channels) or (channels, samples)."
         )
     if not array.size:
-        raise SerError("The array is empty: it holds no samples.")
+        raise SerError(f"{name} is empty: it holds no samples.")
     array = array.reshape(len(array), -1)
     array = array.T if array.shape[1] > array.shape[0] else array
     if array.shape[1] > MAX_CHANNELS:
-        raise SerError(f"The array has shape {array.shape}: more than {MAX_CHANNELS} channels.")
+        raise SerError(f"{name} has shape {array.shape}: more than {MAX_CHANNELS} channels.")
     if array.dtype.kind != "f" and array.dtype.itemsize == 8:
         # No array has 64-bit audio: these are 16- or 32-bit samples from a Python list.
         narrow = array.min() >= -(2**15) and array.max() < 2**15
         array = array / (2**15 if narrow else 2**31)
     blocks = (_floats(array[at : at + BLOCK]) for at in range(0, len(array), BLOCK))
-    return np.concatenate(list(_convert(blocks, rate, "The array")))
-
-
-def find(folder: str | Path) -> list[Path]:
-    """The audio and video files below a folder, without hidden files and archive debris."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(Path(parent).resolve())
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and Path(parent, name).resolve() not in visited
-        )
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    return filter(len, _convert(blocks, rate, name))
 
 
 def digest(signal: np.ndarray) -> str:
@@ -128,17 +121,65 @@ def check_clip(signal: np.ndarray, name: str) -> None:
         raise SerError(f"{name} is digital silence.")
 
 
+def check_rate(own: float, given: float | None, name: str) -> None:
+    if given not in (None, own):
+        raise SerError(
+            f"{name} has its own sample rate, {own:g} Hz, but sample_rate is {given:g}. "
+            "Leave sample_rate out."
+        )
+
+
 def decoder_versions() -> dict[str, str]:
     """What decides the samples, beside this code."""
     return {"av": av.__version__, "ffmpeg": av.ffmpeg_version_info, "soxr": soxr.__version__}
 
 
-def _decoded_blocks(path: Path) -> Iterator[av.AudioFrame]:
+def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.ndarray]:
+    held: list[np.ndarray] = [np.empty(0, np.float32)]
+    reached = 0
+    for start, end in spans:
+        first = round((start or 0) * RATE)
+        last = None if end is None else round(end * RATE)
+        while (last is None or reached < last) and (block := next(blocks, None)) is not None:
+            held = [block] if reached <= first else [*held, block]
+            reached += len(block)
+        joined = held[0] if len(held) == 1 else np.concatenate(held)
+        held = [joined[max(0, first - (reached - len(joined))) :]]
+        yield held[0][: None if last is None else max(0, last - first)].copy()
+
+
+def _samples(
+    stretches: Iterable[Stretch], name: str, given_rate: float | None = None
+) -> Iterator[np.ndarray]:
+    """Convert each run of frames that share a rate, channels and sample format."""
+    is_empty = True
+    for form, run in groupby(stretches, _form):
+        if form is None:
+            count = round(sum(stretch.seconds for stretch in run) * RATE)
+            yield from (np.zeros(min(BLOCK, count - at), "f4") for at in range(0, count, BLOCK))
+            continue
+        rate, layout, _ = form
+        if is_empty:
+            check_rate(rate, given_rate, name)
+        if layout.nb_channels > MAX_CHANNELS:
+            raise SerError(f"{name} has more than {MAX_CHANNELS} channels. Export fewer.")
+        is_empty = False
+        frames = _blocks((stretch.frame for stretch in run if stretch.frame), name)
+        channels = (_floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames)
+        yield from filter(len, _convert(channels, rate, name))
+    if is_empty:
+        raise SerError(f"{name} is empty or cut off: it holds no samples.")
+
+
+def _form(stretch: Stretch) -> tuple[int, av.AudioLayout, str] | None:
+    frame = stretch.frame
+    return None if frame is None else (frame.sample_rate, frame.layout, frame.format.name)
+
+
+def _blocks(frames: Iterable[av.AudioFrame], name: str) -> Iterator[av.AudioFrame]:
     queue, interleave = av.AudioFifo(), None
     try:
-        for frame in frames(path):
-            if frame.layout.nb_channels > MAX_CHANNELS:
-                raise SerError(f"{path} has more than {MAX_CHANNELS} channels. Export fewer.")
+        for frame in frames:
             # WAV and FLAC pass straight through: building a filter costs more than decoding a clip.
             interleave = interleave or av.AudioResampler(frame.format.packed)
             for interleaved in interleave.resample(frame):
@@ -147,9 +188,7 @@ def _decoded_blocks(path: Path) -> Iterator[av.AudioFrame]:
             yield from queue.read_many(BLOCK)
         yield from queue.read_many(BLOCK, partial=True)
     except (ValueError, av.FFmpegError) as error:
-        raise SerError(
-            f"{path} is damaged, or changes its rate or channels midway. Export it again."
-        ) from error
+        raise SerError(f"{name} is damaged ({error}). Export it again.") from error
 
 
 def _floats(samples: np.ndarray) -> np.ndarray:
@@ -162,7 +201,7 @@ def _floats(samples: np.ndarray) -> np.ndarray:
 
 def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:
     if not MIN_RATE <= rate <= MAX_RATE:
-        raise SerError(f"{name} has a sample rate of {rate} Hz, outside {MIN_RATE}-{MAX_RATE} Hz.")
+        raise SerError(f"{name} has a sample rate of {rate:g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
     mono = _mix(_finite(block, name) for block in blocks)
     if rate == RATE:
         yield from mono
