@@ -10,13 +10,17 @@ from typing import Any
 import safetensors.numpy
 
 from ser.errors import SerError
+from ser.features.digests import weights_digest
+from ser.features.probe import Probe
+from ser.features.weight_files import CONFIG, SAFETENSORS, in_folder, weight_files
 from ser.files import atomic, file_digest, tensor_bytes, write_json, write_text
-from ser.models.state import State
+from ser.models.state import State, nested, part
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no probes, and does not name the commit of a hub model."""
 INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
-# Of a folder of weights: Hugging Face's format, and a TensorFlow SavedModel's.
-WEIGHT_FILES = ("config.json", "model*.safetensors", "saved_model.pb", "variables/*", "assets/*")
+PROBES, CARRIED = "probes.safetensors", "weights/"
+SAVED_MODEL = ("saved_model.pb", "variables/*", "assets/*")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class BundledGroup:
     options: dict[str, Any]
     made_with: dict[str, Any]
     carried: str | None = None
+    probe: Probe | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,10 @@ class Bundle:
     features: list[BundledGroup]
     longest_clip_seconds: float
     held_out: dict[str, Any]
-    """The system's entry in summary.json, with its marks: synthetic, transductive."""
+    """The system's entry in summary.json, with its marks: synthetic, transductive.
+
+    An interval that cannot be given is None.
+    """
 
 
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
@@ -45,10 +53,15 @@ def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
         scratch.mkdir()
         features = _carry_weights(bundle.features, scratch)
         (scratch / WEIGHTS).write_bytes(tensor_bytes(state))
+        probes: State = {}
+        for group in features:
+            probes |= nested(group.group, group.probe or {})
+        (scratch / PROBES).write_bytes(tensor_bytes(probes))
         files = sorted(path for path in scratch.rglob("*") if path.is_file())
         index = {
             "format": FORMAT,
-            **asdict(replace(bundle, features=features)),
+            **asdict(bundle),
+            "features": [{k: v for k, v in vars(g).items() if k != "probe"} for g in features],
             "files": {path.relative_to(scratch).as_posix(): file_digest(path) for path in files},
         }
         write_json(scratch / INDEX, index | {"checksum": _checksum(index)})
@@ -57,10 +70,16 @@ def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
 
 def read_bundle(folder: Path) -> tuple[Bundle, State]:
     index = _read_index(folder)
-    for name, digest in index.pop("files").items():
-        if not (folder / name).is_file() or file_digest(folder / name) != digest:
+    files = index.pop("files")
+    for name, digest in files.items():
+        digest_of = weights_digest if name.startswith(CARRIED) else file_digest
+        if not (folder / name).is_file() or digest_of(folder / name) != digest:
             raise _damaged(folder / name)
-    features = [BundledGroup(**group) for group in index.pop("features")]
+    probes = safetensors.numpy.load_file(folder / PROBES) if PROBES in files else {}
+    features = [
+        BundledGroup(**group, probe=part(probes, group["group"]) or None)
+        for group in index.pop("features")
+    ]
     return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
 
 
@@ -94,7 +113,7 @@ def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGrou
     for group in groups:
         if group.carried:
             source = Path(group.options[group.carried]).expanduser()
-            inside = places.setdefault(source, f"weights/{group.group}")
+            inside = places.setdefault(source, f"{CARRIED}{group.group}")
             group = replace(group, options=group.options | {group.carried: inside})
         carrying.append(group)
     for source, inside in places.items():
@@ -103,11 +122,17 @@ def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGrou
 
 
 def _copy_weights(source: Path, target: Path) -> None:
-    files = [source] if source.is_file() else [f for p in WEIGHT_FILES for f in source.glob(p)]
-    for file in files:
+    for file in [source] if source.is_file() else _files_to_carry(source):
         copy = target / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
+
+
+def _files_to_carry(folder: Path) -> list[Path]:
+    """Those of a model in Hugging Face's format, or of a TensorFlow SavedModel."""
+    weights = weight_files(in_folder(folder), SAFETENSORS)
+    patterns = [CONFIG, SAFETENSORS[1] if weights else "model*.safetensors", *SAVED_MODEL]
+    return [*weights, *(file for pattern in patterns for file in folder.glob(pattern))]
 
 
 def _checksum(index: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ser.bundle import Bundle, BundledGroup, write_bundle
+from ser.features.probe import probe_from_text
 from ser.model_card import model_card
 from ser.tables import read_record, read_table
 from ser.training.checkpoints import ALL, load_system
@@ -26,4 +27,7 @@ def export(data: Path, summary: Path, system: str, folder: Path) -> None:
 
 
 def _bundled(record: dict[str, Any]) -> BundledGroup:
-    return BundledGroup(record["group"], record["options"], record["made_with"], record["on_disk"])
+    probe = probe_from_text(record["probe"]) if "probe" in record else None
+    return BundledGroup(
+        record["group"], record["options"], record["made_with"], record["on_disk"], probe
+    )

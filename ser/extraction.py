@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -16,12 +16,19 @@ from ser.cluster import cluster_address, on_cluster
 from ser.code import digest_files, source_files
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
+from ser.features.probe import make_probe, probe_as_text, probe_sounds
 from ser.features.registry import name_of
 from ser.parallel import Pool, parallel_map, progress, threads, use_one_core
 from ser.tables import count_rows, stream_sequences, write_sequences, write_vectors
 
 Preparation = Callable[[np.ndarray], np.ndarray]
 """A frozen dataclass that turns a decoded clip into what the extractor hears."""
+
+
+@dataclass(frozen=True)
+class Unprepared:
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        return signal
 
 
 def extract_table(group: FeatureGroup, prepare: Preparation, audio: Path, table: Path) -> None:
@@ -43,7 +50,7 @@ def extract(
     group: FeatureGroup, prepare: Preparation, clips: Iterable[tuple[str, np.ndarray]]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each clip's id and values, in order."""
-    whole = group.whole()
+    whole = group.whole().pinned()  # A branch may mean another commit to each worker.
     record = _workers_record(whole)
     code = digest_files(
         {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
@@ -67,12 +74,20 @@ def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
     """What a table records, and a bundle needs, to extract the same values again."""
     return {
         "group": name_of(group),
-        "options": _fields(group),
-        "made_with": _workers_record(group),
+        "options": _fields(group.pinned()),
+        "made_with": _workers_record(group.pinned()),
+        "probe": _probe(group),
         "on_disk": group.field_on_disk(),
         "licence": group.licence,
         **_fields(prepare),
     }
+
+
+def _probe(group: FeatureGroup) -> str:
+    """Extracted as the clips are: by the same workers, and into the same cache."""
+    sounds = probe_sounds(network=bool(group.weights_field))
+    rows = extract(group, Unprepared(), (("probe", sound) for sound in sounds))
+    return probe_as_text(make_probe(sounds, [values for _, values in rows]))
 
 
 def _pool(group: FeatureGroup) -> Pool:

@@ -1,5 +1,6 @@
 """The one map function behind all parallel work, and its pools of threads and processes."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -9,15 +10,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from ser.errors import SerError
+from ser.startup import owns_process
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,7 +54,8 @@ def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
     workers = worker_count()
     executor = ThreadPoolExecutor(workers)
     try:
-        with threadpool_limits(1, user_api="blas"):
+        # OpenBLAS has one thread count for the whole process.
+        with threadpool_limits(1, user_api="blas") if owns_process() else nullcontext():
             yield lambda item: executor.submit(function, item), workers
     finally:
         executor.shutdown(cancel_futures=True)
@@ -117,9 +120,22 @@ def parallel_map(
 
 
 def use_one_core() -> None:
-    """Keep a worker's torch off the cores of the other workers."""
+    """Keep this thread's torch off the cores of the other workers.
+
+    `torch.set_num_threads` would also set the count of every thread that starts later.
+    """
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
+        torch.get_num_threads()  # A thread's first call resets its counts, so it must come first.
+        for set_count in _thread_count_setters(torch._C.__file__):
+            set_count(1)
+
+
+@cache
+def _thread_count_setters(torch_library: str) -> list[Callable[[int], object]]:
+    """Those of the OpenMP and the MKL that torch is linked with. Both act on the calling thread."""
+    library = ctypes.CDLL(torch_library)
+    names = ("omp_set_num_threads", "MKL_Set_Num_Threads_Local")  # ARM builds have no MKL.
+    return [getattr(library, name) for name in names if hasattr(library, name)]
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -13,6 +13,8 @@ from typing import Any
 
 import torch
 
+from ser.device import pick_device
+
 _turn = threading.Lock()
 _fit = threading.local()
 
@@ -63,6 +65,5 @@ def _wait(done: Any) -> None:
 
 
 def _gpu_generators() -> tuple[torch.Generator, ...]:
-    if torch.cuda.is_available():
-        torch.cuda.init()
-    return torch.cuda.default_generators
+    device = pick_device()
+    return (torch.cuda.default_generators[device.index],) if device.type == "cuda" else ()

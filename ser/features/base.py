@@ -11,6 +11,7 @@ import numpy as np
 from ser.settings import Settings
 
 Extractor = Callable[[np.ndarray], np.ndarray]
+FULL_FLOATS, SHORT_FLOATS = 0.002, 0.1
 
 
 class FeatureGroup(Settings, ABC):
@@ -46,6 +47,21 @@ class FeatureGroup(Settings, ABC):
 
         These have the shape (columns,), or (frames, columns) for SCBAMM's inputs.
         """
+
+    def tolerance(self, made_with: dict[str, Any]) -> float:
+        """How far rounding may move a probe's values from those made with another `record`.
+
+        It is a share of each column's size. A network may run in a GPU's shorter floats.
+        """
+        return SHORT_FLOATS if self.weights_field else FULL_FLOATS
+
+    def pinned(self) -> "FeatureGroup":
+        """The same group, with a download named so that it always means today's weights."""
+        return self
+
+    def cached_revisions(self) -> list["FeatureGroup"]:
+        """The same group, with each revision of its download that is already on this machine."""
+        return []
 
     def whole(self) -> "FeatureGroup":
         """The group to extract and cache, where this one is some of another's columns."""

@@ -1,48 +1,48 @@
 """Finding a pretrained encoder's files, and running its dense layers at full speed."""
 
 import json
-import re
+import pickle
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ser.errors import SerError
-from ser.files import file_digest
+from ser.features import hub
+from ser.features.digests import weights_digest
+from ser.features.weight_files import CONFIG, PICKLES, SAFETENSORS, in_folder, weight_files
 
 if TYPE_CHECKING:
     import torch
 
 Precision = Literal["auto", "float32", "bfloat16"]
-FILES = ["config.json", "model.safetensors"]
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    """A model in Hugging Face's format."""
+    """A model in Hugging Face's format. One from the hub has a `commit`."""
 
     config: dict[str, Any]
     files: list[Path]
+    commit: str | None
 
     def digests(self) -> list[str]:
-        return [_digest(file.resolve(), file.stat().st_ctime_ns) for file in self.files]
+        return [weights_digest(file) for file in self.files]
 
     def tensors(self, prefix: str) -> Callable[[str], "torch.Tensor"]:
         """A reader of float32 tensors by name, with or without `prefix` before it."""
-        from safetensors import SafetensorError, safe_open
-
-        try:
-            readers = [safe_open(file, "pt") for file in self.files]
-        except SafetensorError as error:
-            raise SerError(f"{self.files[0]} is damaged ({error}). Fetch it again.") from error
-        stored = {key.removeprefix(prefix): (r, key) for r in readers for key in r.keys()}  # noqa: SIM118
+        stored = {
+            key.removeprefix(prefix): get for file in self.files for key, get in _open(file).items()
+        }
 
         def read(name: str) -> "torch.Tensor":
             if name not in stored:
-                raise SerError(f"{self.files[0]} lacks the weights {name}. Fetch it again.")
-            reader, key = stored[name]
-            return reader.get_tensor(key).float()
+                raise SerError(
+                    f"{self.files[0].parent} lacks the weights {name}. Fetch the model again."
+                )
+            return stored[name]().float()
 
         return read
 
@@ -50,19 +50,57 @@ class Pretrained:
 def find(model: str, model_type: str, parameter: str) -> Pretrained:
     """`model` is a folder or a hub name. A hub model is downloaded once."""
     folder = Path(model).expanduser()
-    if not folder.is_dir():
-        folder = _from_hub(model, parameter)
-    files = sorted(folder.glob("model.safetensors")) or sorted(folder.glob("model-*.safetensors"))
+    if folder.is_dir():
+        files, commit = _own_files(folder, parameter), None
+    else:
+        folder = hub.snapshot(model, parameter)
+        files, commit = weight_files(in_folder(folder), hub.FORMS), folder.name
     try:
-        config = json.loads((folder / "config.json").read_bytes())
-    except (OSError, ValueError):
+        config = dict(json.loads((folder / CONFIG).read_bytes()))
+    except (OSError, ValueError, TypeError):
         config = {}
     if not files or config.get("model_type") != model_type:
         raise SerError(
-            f"{parameter}: {model} is no {model_type} model. "
-            f"It needs that model's {' and '.join(FILES)}."
+            f"{parameter}: {model} is no {model_type} model. It needs that model's {CONFIG}, and "
+            f"{SAFETENSORS[0]} or the shards that {SAFETENSORS[1]} lists."
         )
-    return Pretrained(config, files)
+    return Pretrained(config, files, commit)
+
+
+def _own_files(folder: Path, parameter: str) -> list[Path]:
+    lookup = in_folder(folder)
+    if any(map(lookup, SAFETENSORS)):
+        return weight_files(lookup, SAFETENSORS)
+    shards = sorted(folder.glob("model-*.safetensors"))
+    if not shards and any(map(lookup, PICKLES)):
+        raise SerError(
+            f"{parameter}: {folder} has its weights only as a pickle ({PICKLES[0]}), which a "
+            "bundle cannot carry. Save them as model.safetensors with transformers 5: "
+            "`AutoModel.from_pretrained(FOLDER).save_pretrained(NEW_FOLDER)`."
+        )
+    return shards
+
+
+def _open(file: Path) -> dict[str, Callable[[], "torch.Tensor"]]:
+    import torch
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if file.suffix != ".bin":
+            reader = safe_open(file, "pt")
+            return {key: partial(reader.get_tensor, key) for key in reader.keys()}  # noqa: SIM118
+        # `weights_only` builds tensors, and runs nothing else that the pickle asks for.
+        state = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
+        return {key: tensor.detach for key, tensor in state.items()}
+    except (pickle.UnpicklingError, AttributeError) as error:
+        raise SerError(
+            f"{file} holds more than weights, so it is not safe to load. Choose a model that has "
+            f"{SAFETENSORS[0]}."
+        ) from error
+    except (SafetensorError, RuntimeError, EOFError) as error:
+        raise SerError(
+            f"{file.resolve()} is damaged ({error}). Delete it, and fetch the model again."
+        ) from error
 
 
 def resolve_precision(precision: Precision) -> str:
@@ -93,26 +131,3 @@ def dense(
         return lambda x: linear(x.to(dtype), packed, bias, *after)
     activate = torch.nn.functional.gelu if gelu else torch.nn.Identity()
     return lambda x: activate(torch.nn.functional.linear(x.to(dtype), weight, bias))
-
-
-@cache
-def _from_hub(model: str, parameter: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        found = [try_to_load_from_cache(model, name) for name in FILES]
-        if not all(isinstance(path, str) for path in found):
-            found = [hf_hub_download(model, name) for name in FILES]
-    except (OSError, ValueError) as error:
-        raise SerError(
-            f"{parameter}: {model} is no folder, and could not be downloaded from huggingface.co "
-            f"({str(error).strip().splitlines()[0]}). Correct the name, or give a folder that "
-            f"holds the model's {' and '.join(FILES)}."
-        ) from error
-    return Path(str(found[0])).parent
-
-
-@cache
-def _digest(file: Path, changed: int) -> str:
-    named_by_digest = file.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", file.name)
-    return file.name if named_by_digest else file_digest(file)

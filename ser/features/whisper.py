@@ -1,11 +1,12 @@
 """The output of every block of Whisper's encoder, averaged over time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ser.features.base import Extractor, FeatureGroup
+from ser.features import hub
+from ser.features.base import FULL_FLOATS, SHORT_FLOATS, Extractor, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, find, resolve_precision
 
 if TYPE_CHECKING:
@@ -42,6 +43,21 @@ class Group(FeatureGroup):
     def load(self) -> Extractor:
         return partial(self.encoder().means, of=("states",))
 
+    def tolerance(self, made_with: dict[str, Any]) -> float:
+        import torch
+
+        runs = {(run["device"], run["precision"]) for run in (made_with, self.record())}
+        # The program that loaded ser may have let torch shorten float32 products.
+        shortened = torch.backends.mkldnn.matmul.fp32_precision in ("bf16", "tf32")
+        return FULL_FLOATS if runs == {("cpu", "float32")} and not shortened else SHORT_FLOATS
+
+    def pinned(self) -> "Group":
+        commit = self.pretrained().commit
+        return self._at(commit) if commit else self
+
+    def cached_revisions(self) -> list[FeatureGroup]:
+        return [self._at(commit) for commit in hub.cached_commits(self.model.partition("@")[0])]
+
     def pretrained(self) -> Pretrained:
         return find(self.model, "whisper", "features.whisper.model")
 
@@ -52,3 +68,6 @@ class Group(FeatureGroup):
         from ser.features.whisper_encoder import Encoder
 
         return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision))
+
+    def _at(self, commit: str) -> "Group":
+        return replace(self, model=f"{self.model.partition('@')[0]}@{commit}")

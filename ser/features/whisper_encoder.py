@@ -154,7 +154,7 @@ class Encoder:
         return self.padding[:, :, :, first : first + len(bias) - rows], bias
 
     def _log_mel(self, samples: Tensor) -> Tensor:
-        hann = torch.hann_window(WINDOW, device=self.device)
+        hann = torch.hann_window(WINDOW, dtype=samples.dtype, device=self.device)
         spectrum = torch.stft(samples, WINDOW, HOP, window=hann, return_complex=True).T[:-1]
         levels = ((spectrum.real**2 + spectrum.imag**2) @ self.filters).clamp(min=1e-10).log10()
         return (levels.maximum(levels.max() - 8) + 4) / 4

@@ -24,10 +24,18 @@ def on_device(step: Step, device: torch.device) -> Iterator[Step]:
         return
     with torch.cuda.device(device):
         # torch deals out 32 streams in a ring, and two fits at once must never get the same one.
-        stream = _thread.stream = getattr(_thread, "stream", None) or torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            yield replayed(step, device, partial(_record, torch.cuda.graph_pool_handle()))
+        streams = vars(_thread).setdefault("streams", {})
+        stream = streams[device] = streams.get(device) or torch.cuda.Stream(device)
+        stream.wait_stream(torch.cuda.current_stream(device))
+        # The caller may keep what is yielded, so the graphs are held where they can be dropped.
+        held = [replayed(step, device, partial(_record, torch.cuda.graph_pool_handle()))]
+        try:
+            with torch.cuda.stream(stream):
+                yield lambda *batch: held[0](*batch)
+        finally:
+            stream.synchronize()
+            held.clear()
+            torch.cuda.empty_cache()  # Only this returns the pool of dropped graphs to the GPU.
 
 
 def replayed(step: Step, device: torch.device, record: Recorder) -> Step:

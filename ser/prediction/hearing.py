@@ -86,7 +86,7 @@ class Hearing:
 
     def _sent_file(self, sent: tuple[Path, np.ndarray]) -> Heard:
         path, content = sent
-        self.listener.check_weights()
+        self.listener.verify()
         with tempfile.NamedTemporaryFile(suffix=path.suffix) as copy:
             content.tofile(copy)
             (heard,) = self.files([Path(copy.name)])
