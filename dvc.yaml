@@ -12,10 +12,11 @@ stages:
     desc: Find or download the corpus, and list its clips.
     cmd: python -m stages.fetch
     deps: ['${corpus.path}', '${corpus.labels}', stages/__init__.py, stages/fetch.py,
-      ser/__init__.py, ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py,
-      ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py,
-      ser/ingest.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
-      ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
+      ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
+      ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/manifest.py, ser/metadata,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [corpus.name, corpus.path, corpus.labels, corpus.pattern]
     outs: [data/listings/corpus.parquet]
 
@@ -26,9 +27,11 @@ stages:
       cmd: python -m stages.fetch_more
       always_changed: true
       deps: [stages/__init__.py, stages/fetch_more.py, ser/__init__.py, ser/audio/__init__.py,
-        ser/audio/containers.py, ser/audio/decoding.py, ser/cache.py, ser/clips.py, ser/code.py,
-        ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/manifest.py, ser/metadata,
-        ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+        ser/audio/clock.py, ser/audio/containers.py, ser/audio/decoding.py, ser/audio/formats.py,
+        ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py,
+        ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py,
+        ser/ingest.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
+        ser/startup.py, ser/tables.py, ser/validation.py]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
 
@@ -36,10 +39,11 @@ stages:
     desc: Decode every clip once, and write the manifest.
     cmd: python -m stages.ingest
     deps: [data/listings, stages/__init__.py, stages/ingest.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py, ser/cache.py,
-      ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py,
-      ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py,
-      ser/tables.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py, ser/audio/decoding.py,
+      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
+      ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py,
+      ser/files.py, ser/ingest.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
+      ser/startup.py, ser/tables.py, ser/validation.py]
     params: [corpus]
     outs: [data/manifest.parquet, data/audio.parquet]
 
@@ -47,9 +51,10 @@ stages:
     desc: Give each clip the fold that tests it.
     cmd: python -m stages.split
     deps: [data/manifest.parquet, '${folds.file}', stages/__init__.py, stages/split.py,
-      ser/__init__.py, ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py,
-      ser/errors.py, ser/files.py, ser/manifest.py, ser/metadata, ser/settings.py, ser/splits,
-      ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
+      ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+      ser/audio/tracks.py, ser/audio/window.py, ser/errors.py, ser/files.py, ser/manifest.py,
+      ser/metadata, ser/settings.py, ser/splits, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [folds, seed, best.adapt]
     outs: [data/folds.parquet]
 
@@ -59,12 +64,14 @@ stages:
       desc: One table for each feature group.
       cmd: python -m stages.extract ${item}
       deps: [data/audio.parquet, stages/__init__.py, stages/extract.py, ser/__init__.py,
-        ser/audio/__init__.py, ser/audio/conditioning.py, ser/cache.py, ser/cluster.py, ser/code.py,
-        ser/device.py, ser/errors.py, ser/extraction.py, ser/features/__init__.py,
-        ser/features/base.py, ser/features/loading.py, ser/features/pretrained.py,
-        ser/features/registry.py, ser/features/smile.py, ser/features/whisper_encoder.py,
-        ser/files.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
-        ser/validation.py, 'ser/features/${item}.py']
+        ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py, ser/audio/speech.py,
+        ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
+        ser/features/__init__.py, ser/features/base.py, ser/features/digests.py,
+        ser/features/hub.py, ser/features/loading.py, ser/features/pretrained.py,
+        ser/features/probe.py, ser/features/registry.py, ser/features/smile.py,
+        ser/features/weight_files.py, ser/features/whisper_encoder.py, ser/files.py,
+        ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py,
+        'ser/features/${item}.py']
       params: [audio, 'features.${item}']
       outs: ['data/features/${item}.parquet']
 
@@ -72,9 +79,10 @@ stages:
     desc: The frames that SCBAMM reads.
     cmd: python -m stages.extract_frames
     deps: [data/audio.parquet, stages/__init__.py, stages/extract_frames.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/conditioning.py, ser/cache.py, ser/cluster.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py, ser/audio/speech.py,
+      ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
+      ser/features, ser/files.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [systems.scbamm, scbamm.input, features.whisper, audio]
     outs: [data/features/frames.parquet]
 
@@ -82,10 +90,10 @@ stages:
     desc: What `best` reads, from each clip and from degraded copies of it.
     cmd: python -m stages.extract_copies
     deps: [data/audio.parquet, stages/__init__.py, stages/extract_copies.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/conditioning.py, ser/augment/__init__.py,
-      ser/augment/degradation.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
-      ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py, ser/audio/speech.py,
+      ser/augment/__init__.py, ser/augment/degradation.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
       ser/training/copies.py, ser/validation.py]
     params: [systems.best, best.groups, best.copies, features, audio, seed]
     outs: [data/copies]
@@ -94,11 +102,12 @@ stages:
     desc: Features of the user's unlabelled audio, for SHLA's exported model.
     cmd: python -m stages.unlabelled
     deps: ['${pretrain.unlabelled}', stages/__init__.py, stages/unlabelled.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/containers.py,
-      ser/audio/decoding.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
-      ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/unlabelled.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/clock.py, ser/audio/conditioning.py, ser/audio/containers.py,
+      ser/audio/cues.py, ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py,
+      ser/audio/parts.py, ser/audio/speech.py, ser/audio/tracks.py, ser/audio/window.py,
+      ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
+      ser/features, ser/files.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled]
 
@@ -244,9 +253,10 @@ stages:
     cmd: python -m stages.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
       data/curves, data/views, stages/__init__.py, stages/report.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/conditioning.py, ser/csv_text.py, ser/errors.py,
-      ser/evaluation.py, ser/files.py, ser/metrics.py, ser/report, ser/settings.py, ser/startup.py,
-      ser/tables.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py, ser/audio/speech.py,
+      ser/cache.py, ser/code.py, ser/csv_text.py, ser/errors.py, ser/evaluation.py, ser/files.py,
+      ser/metrics.py, ser/parallel.py, ser/report, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [systems]
     outs: [metrics/report.html]
 
@@ -255,9 +265,11 @@ stages:
     cmd: python -m stages.export
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
       metrics/summary.json, stages/__init__.py, stages/export.py, ser/__init__.py, ser/bundle.py,
-      ser/errors.py, ser/export.py, ser/files.py, ser/markdown.py, ser/model_card.py,
-      ser/models/__init__.py, ser/models/state.py, ser/settings.py, ser/startup.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/checkpoints.py, ser/validation.py]
+      ser/cache.py, ser/errors.py, ser/export.py, ser/features/__init__.py, ser/features/digests.py,
+      ser/features/probe.py, ser/features/weight_files.py, ser/files.py, ser/markdown.py,
+      ser/model_card.py, ser/models/__init__.py, ser/models/state.py, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/validation.py]
     params: [export.system]
     outs: [data/model]
 

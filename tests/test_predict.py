@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import product
 
 import av
@@ -16,6 +17,7 @@ from typer.testing import CliRunner
 
 import ser
 from ser.audio import decoding
+from ser.bundle import read_bundle, write_bundle
 from ser.cli import app
 from ser.corpora.synthetic import STYLES, generate, speak, write_wav
 from ser.errors import SerError
@@ -123,10 +125,13 @@ def test_a_videos_sound_is_labelled(model, clips):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((np.ones(RATE),), "array with its rate"),
+        ((np.ones(RATE),), "has no sample rate"),
         ((np.full(RATE, np.nan), RATE), "NaN"),
         ((np.ones(100), RATE), "too short"),
         ((np.ones(RATE), 16), "sample rate of 16 Hz"),
+        ((None,), "no recording"),
+        ((7,), "no recording"),
+        (({"audio": 1},), "no recording"),
         (("gone.wav",), "gone.wav cannot be read"),
     ],
 )
@@ -177,6 +182,64 @@ def test_a_timeline_finds_each_utterance_once(model, real_corpus):
     signal, truth = stitched(signals, [1, 1, 1, 1, 59 - 4 - sum(map(len, signals[:4])) / RATE, 57])
     segments = model.predict(signal, RATE).segments
     np.testing.assert_allclose([(s.start, s.end) for s in segments], truth, atol=0.4)
+
+
+@pytest.mark.parametrize("gaps", [[0, 6], [1, 0.7, 0.7, 0.7, 0.7, 0.7]])
+def test_several_utterances_get_the_timeline_that_they_get_in_a_long_recording(model, gaps):
+    styles = [*STYLES, *STYLES][: len(gaps)]
+    signal, truth = stitched([speak(style, "s01", 1, 1.8) for style in styles], gaps)
+    short, long = (model.predict(np.pad(signal, (0, end * RATE)), RATE) for end in (1, 30))
+    for prediction in (short, long):
+        assert [s.label for s in prediction.segments] == [LABELS[style] for style in styles]
+        np.testing.assert_allclose([(s.start, s.end) for s in prediction.segments], truth, atol=0.3)
+    assert short.probabilities == pytest.approx(long.probabilities, abs=0.01)
+
+
+def test_a_long_training_clip_leaves_segmenting_on(bundle, tmp_path):
+    index, state = read_bundle(bundle)
+    (group,) = index.features
+    group = replace(group, options=group.options | {"model": str(bundle / group.options["model"])})
+    write_bundle(
+        tmp_path / "m", replace(index, features=[group], longest_clip_seconds=200), state, ""
+    )
+    assert len(ser.load(tmp_path / "m").predict(long_recording()[0], RATE).segments) == 3
+
+
+def test_unbroken_speech_is_cut_into_segments_that_cover_it(model):
+    segments = model.predict(speak("happiness", "s01", 1, 70), RATE).segments
+    edges = np.array([(segment.start, segment.end) for segment in segments])
+    assert np.diff(edges).max() <= 10 and (edges[1:, 0] >= edges[:-1, 1]).all()
+    assert np.diff(edges).sum() > 69
+    assert not model.predict(speak("happiness", "s01", 1, 15), RATE).segments
+
+
+def test_brief_speech_is_softened_and_marked(model):
+    brief, whole = (model.predict(speak("anger", "s01", 1, s), RATE) for s in (0.45, 1.5))
+    assert max(brief.probabilities.values()) < max(whole.probabilities.values())
+    assert ["softened" in " ".join(p.marks) for p in (brief, whole)] == [True, False]
+
+
+def test_each_form_of_a_recording_gives_the_same_prediction(model, clips):
+    import torch
+
+    path = clips / "anger.wav"
+    samples, expected = decoding.read(path), model.predict(path).probabilities
+    forms = [
+        path.read_bytes(),
+        io.BytesIO(path.read_bytes()),
+        {"array": samples, "sampling_rate": RATE},
+    ]
+    found = [model.predict(torch.tensor(samples)[None], RATE), model.predict(forms[0])]
+    for prediction in [*found, *model.predict(forms)]:
+        assert prediction.path is None
+        assert prediction.probabilities == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("output_format", ["table", "json", "csv"])
+def test_lost_audio_is_noted_in_each_format(predict, clips, output_format):
+    (clips / "cut.wav").write_bytes((clips / "anger.wav").read_bytes()[:-10_000])
+    printed = predict("clips/cut.wav", "--format", output_format).stdout
+    assert "anger" in printed and "cut off" in printed
 
 
 def test_a_long_recording_has_a_timeline_in_each_format(predict, clips):

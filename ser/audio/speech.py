@@ -1,84 +1,120 @@
-"""Where a recording holds speech, by Silero's voice-activity detector."""
+"""Which frames of a recording are speech. Training and prediction both ask here."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from ser.audio.conditioning import condition
-from ser.audio.decoding import RATE
-from ser.settings import AudioSettings
+from ser.audio.cues import FRAME, Cues, around, measure
 
-WINDOW = 60 * RATE
-OPEN_END = RATE
-LONGEST_SEGMENT_SECONDS = 10
-SHORTEST_PAUSE_MS = 400
-CLEAR_SPEECH, FAINT_SPEECH = 0.5, 0.2
-FRAME = 512
-SYLLABLE_SWING = 4  # 6 dB
-
-
-def has_speech(signal: np.ndarray) -> bool:
-    """Sobs and shouts may score as low as noise does, but their level is not steady."""
-    chance = _chances(signal).max() if signal.any() else 0
-    return bool(chance >= CLEAR_SPEECH or (chance >= FAINT_SPEECH and _swings(signal)))
+# Lengths are in frames of 32 ms, and levels are ratios of power.
+SYLLABLE, WORD, PHRASE, SENTENCE = 4, 10, 16, 47
+"""How far to look to each side."""
+BREATH_GAP, BREATH_REACH = 10, 36
+MARGIN = 5
+LONGEST_KEPT_PAUSE = 25
+OVER_BACKGROUND, SYLLABLE_DIP, BANG = 4, 8, 4  # 6, 9 and 6 dB
+LOUD, AUDIBLE = 0.06, 1e-4  # 12 and 40 dB under the voice's peak
+SURE, LIKELY, PLAUSIBLE, POSSIBLE = 0.85, 0.5, 0.4, 0.1
+"""Silero's chance of speech. The lower it is, the more other evidence is needed."""
+SOME, MANY = 0.2, 0.4
+"""Shares of the frames around."""
 
 
-def segments(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-    """Each stretch of speech and its first sample's place, holding about a minute in memory."""
-    start, held = 0, np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block]) if len(held) else block
-        while len(held) > WINDOW:
-            # Speech near the window's end may go on, so the next window starts with it.
-            used = WINDOW - OPEN_END
-            for first, last in _spans(held[:WINDOW]):
-                if last > WINDOW - OPEN_END:
-                    used = min(first, used)
-                    break
-                yield start + first, held[first:last].copy()
-            start, held = start + used, held[used:]
-    for first, last in _spans(held):
-        yield start + first, held[first:last].copy()
+@dataclass(frozen=True)
+class Speech:
+    """A flag for each frame."""
+
+    voice: np.ndarray
+    kept: np.ndarray
+    """The voice with its breaths, sobs and short pauses: all that a feature group may hear."""
 
 
-def _swings(signal: np.ndarray) -> bool:
-    treble = np.diff(signal.astype(np.float64))  # Rumble swings too.
-    power = (treble[: len(treble) // FRAME * FRAME].reshape(-1, FRAME) ** 2).mean(axis=1)
-    soft, loud = np.quantile(power, [0.1, 0.9])
-    return bool(loud > SYLLABLE_SWING * soft)
+def detect(signal: np.ndarray) -> Speech:
+    cues = measure(signal)
+    # Whatever is steady for a second is background, however loud.
+    floor = around(around(cues.power, PHRASE, "edge").min(axis=1), PHRASE).max(axis=1)
+    sound = cues.power > OVER_BACKGROUND * floor
+    tone = near(around(cues.held, 1).all(axis=1), 2)
+    voice = _voice(cues, sound, tone)
+    voice |= _missed_syllables(cues, voice, tone)
+    peak = _peak_of(voice, cues)
+    intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
+    breath = sound & (cues.power > AUDIBLE * peak) & near(voice, BREATH_REACH) & ~intruding
+    spoken = _joined_to(voice, bridged(voice | breath, BREATH_GAP) & ~intruding)
+    margins = near(spoken, MARGIN) & ~intruding
+    return Speech(voice, margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound))
 
 
-def _spans(signal: np.ndarray) -> list[tuple[int, int]]:
-    if not signal.any():
-        return []
-    spans = _silero().get_speech_timestamps_from_probs(
-        _chances(signal).tolist(),
-        threshold=CLEAR_SPEECH,
-        max_speech_duration_s=LONGEST_SEGMENT_SECONDS,
-        min_silence_duration_ms=SHORTEST_PAUSE_MS,
-        speech_pad_ms=100,
-        audio_length_samples=len(signal),
-    )
-    return [(span["start"], span["end"]) for span in spans]
+def cut(signal: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The kept frames, end to end. A clip with no speech, such as a laugh, stays whole."""
+    return signal[np.repeat(kept, FRAME)[: len(signal)]] if kept.any() else signal
 
 
-def _chances(signal: np.ndarray) -> np.ndarray:
-    return _detector().audio_forward(condition(signal, AudioSettings(trim=False, normalize=True)))
+def runs(flags: np.ndarray) -> np.ndarray:
+    """The start and the end of each run of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-@cache
-def _detector() -> Any:
-    return _silero().load_silero_vad(sequence=True)
+def near(flags: np.ndarray, reach: int) -> np.ndarray:
+    return around(flags, reach).any(axis=1)
 
 
-@cache
-def _silero() -> Any:
-    import torch
+def bridged(flags: np.ndarray, longest: int) -> np.ndarray:
+    """With the gaps of up to `longest` filled."""
+    filled = flags.copy()
+    for start, end in runs(flags).ravel()[1:-1].reshape(-1, 2):
+        filled[start:end] = end - start <= longest
+    return filled
 
-    threads = torch.get_num_threads()
-    import silero_vad
 
-    torch.set_num_threads(threads)  # Importing it leaves the whole program with one thread.
-    return silero_vad
+def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> np.ndarray:
+    """Silero alone misses shouts, sobs and whispers, and takes some chimes for words."""
+    chance = around(cues.chance, SYLLABLE).mean(axis=1)
+    gliding = around(cues.gliding, WORD).mean(axis=1)
+    held = around(cues.held & sound, WORD).mean(axis=1)
+    dips = _dips_between_syllables(cues.power)
+    syllabic = sound & (dips >= 3) & ~near(tone, PHRASE)
+
+    clear = (chance > SURE) & (held < SOME) & ~tone
+    spoken = sound & (chance > LIKELY) & (gliding > SOME / 4 + held)
+    cried = sound & near(chance > POSSIBLE, WORD) & (gliding > SOME + held) & (dips > 0)
+    shouted = syllabic & (gliding > MANY)
+    whispered = syllabic & (chance > PLAUSIBLE)
+
+    pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
+    likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
+    likely |= syllabic | sound & near(pitched, 1)
+    return _joined_to(clear | spoken | cried | shouted | whispered, bridged(likely, 2))
+
+
+def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
+    """How many lie within half a second."""
+    sides = around(power, SYLLABLE)
+    rims = np.minimum(sides[:, :SYLLABLE].max(axis=1), sides[:, -SYLLABLE:].max(axis=1))
+    lowest = power == around(power, 2).min(axis=1)
+    return around(lowest & (rims > SYLLABLE_DIP * power), PHRASE).sum(axis=1)
+
+
+def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.ndarray:
+    """Loud sound that runs on from the voice, unless it is a bang, a tone or music."""
+    peak, missed = _peak_of(voice, cues), np.zeros_like(voice)
+    loud = (cues.power > LOUD * peak) & (peak > 0) & ~voice
+    touching = near(voice, SYLLABLE)
+    for start, end in runs(bridged(loud, SYLLABLE) & ~voice):
+        run = slice(start, end)
+        bang = cues.power[run].max() > BANG * peak[run].max() and cues.gliding[run].mean() < SOME
+        music = tone[run].any() or end - start > 2 * PHRASE
+        missed[run] = touching[run].any() and not (bang or music)
+    return missed
+
+
+def _peak_of(voice: np.ndarray, cues: Cues) -> np.ndarray:
+    return around(cues.power * voice, SENTENCE).max(axis=1)
+
+
+def _joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """The runs of `flags` that hold a seed."""
+    joined = np.zeros_like(flags)
+    for start, end in runs(flags):
+        joined[start:end] = seeds[start:end].any()
+    return joined

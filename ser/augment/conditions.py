@@ -9,8 +9,9 @@ import numpy as np
 from scipy import signal
 
 from ser.audio.conditioning import condition
-from ser.augment.degradation import RATE, band_pass, generator, mix, mu_law
-from ser.settings import AudioSettings
+from ser.augment import scenes
+from ser.augment.degradation import band_pass, generator, mix, mu_law
+from ser.settings import RATE, AudioSettings
 
 Random = np.random.Generator
 
@@ -85,6 +86,11 @@ CONDITIONS = {
     "MP3 at 16 kbit/s": Condition(_mp3, False),
     "Clipped 12 dB under the peak": Condition(_clipping, False),
     "Mains hum at 15 dB": Condition(_hum, False),
+    "A beep and 3 s of room tone before": Condition(scenes.beep_before, False),
+    "A door closing 5 s after": Condition(scenes.door_after, False),
+    "Said twice, 6 s apart": Condition(scenes.said_twice, False),
+    "A pause of 8 s inside": Condition(scenes.long_pause, False),
+    "Ringing before, music after": Condition(scenes.ringing_and_music, False),
 }
 
 

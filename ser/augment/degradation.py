@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from ser.audio.conditioning import condition
+from ser.audio.conditioning import Conditioned, trim_and_level
 from ser.settings import RATE, AudioSettings
 
 ALSO = 0.3
@@ -22,11 +22,11 @@ class Degraded:
     def __call__(self, clip: np.ndarray) -> np.ndarray:
         sure = generator(clip, self.seed).permutation(len(CONDITIONS))[self.copy % len(CONDITIONS)]
         random = generator(clip, self.seed, self.copy + 1)
-        samples = condition(clip, self.audio).astype(np.float64)
+        samples = Conditioned(self.audio)(clip).astype(np.float64)
         for index, degrade in enumerate(CONDITIONS):
             if random.random() < ALSO or index == sure:
                 samples = degrade(samples, random)
-        return condition(samples, self.audio)
+        return trim_and_level(samples, self.audio)
 
 
 def generator(clip: np.ndarray, *keys: int) -> np.random.Generator:

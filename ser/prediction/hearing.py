@@ -1,33 +1,36 @@
 """From recordings to a row of values for each piece of speech, here or on a cluster."""
 
+import os
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ser.audio import decoding, sources
 from ser.cluster import cluster_address, on_cluster
 from ser.errors import SerError
 from ser.parallel import Done, parallel_map, use_one_core
 from ser.prediction.listener import Listener
-from ser.prediction.pieces import Piece, pieces_of_file
-from ser.settings import RATE
+from ser.prediction.pieces import pieces
+from ser.prediction.segmenting import Piece, Span
 
-Source = tuple[str | None, Iterable[Piece]]
 Clip = dict[str, np.ndarray]
 
 
 @dataclass
 class Heard:
-    """A recording's pieces, as (start, seconds), with a row of values for each."""
+    """A recording's pieces, with a row of values for each."""
 
     path: str | None
-    spans: list[tuple[float | None, float]] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
     rows: list[np.ndarray] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     error: str | None = None
     cut: bool = False
 
@@ -36,59 +39,87 @@ class Heard:
 class Hearing:
     listener: Listener
     score: Callable[[Clip], np.ndarray]
-    longest_whole: float
+    sample_rate: float | None = None
 
-    def files(self, paths: Sequence[Path]) -> Iterator[Heard]:
-        if len(paths) > 1 and cluster_address():
-            pool = partial(on_cluster, networks=self.listener.has_networks())
-            return parallel_map(self._sent_file, map(self._to_send, paths), pool)
-        return self.sources((str(p), pieces_of_file(p, self.longest_whole)) for p in paths)
+    def recordings(self, given: Iterable[Any]) -> Iterator[Heard]:
+        """Each of `given` is a folder, or a recording in a form that `sources.blocks` takes."""
+        recordings = _expanded(given)
+        if cluster_address():
+            paths = list(recordings)
+            if len(paths) > 1 and all(isinstance(path, Path) for path in paths):
+                pool = partial(on_cluster, networks=self.listener.has_networks())
+                return parallel_map(self._sent_file, map(self._to_send, paths), pool)
+            return self._here(paths)
+        return self._here(recordings)
 
-    def sources(self, sources: Iterable[Source]) -> Iterator[Heard]:
+    def _here(self, recordings: Iterable[Any]) -> Iterator[Heard]:
         """Extract the pieces of all recordings in parallel, and yield each recording when done."""
         waiting: deque[Heard] = deque()
         owners: deque[Heard] = deque()
 
-        def signals() -> Iterator[np.ndarray]:
-            for path, cut in sources:
-                waiting.append(heard := Heard(path))
+        def all_pieces() -> Iterator[Piece]:
+            for recording in recordings:
+                waiting.append(
+                    heard := Heard(str(recording) if isinstance(recording, Path) else None)
+                )
                 try:
-                    for piece in cut:
-                        heard.spans.append((piece.start, len(piece.signal) / RATE))
+                    for piece in self._pieces(recording, heard.notes):
+                        heard.spans.append(piece.span)
                         owners.append(heard)
-                        yield piece.signal
+                        yield piece
                 except SerError as error:
                     heard.error = str(error)
                 heard.cut = True
 
-        for clip in self._features(signals()):
+        for clip in self._features(all_pieces()):
             owners.popleft().rows.append(self.score(clip))
             while waiting and waiting[0].cut and len(waiting[0].rows) == len(waiting[0].spans):
                 yield waiting.popleft()
         yield from waiting
 
-    def _features(self, signals: Iterator[np.ndarray]) -> Iterator[Clip]:
-        first = list(islice(signals, 2))
+    def _pieces(self, recording: Any, notes: list[str]) -> Iterator[Piece]:
+        if is_folder(recording):
+            raise SerError(f"{recording} holds no audio or video files.")
+        blocks = sources.blocks(recording, self.sample_rate, notes)
+        return pieces(blocks, sources.name_of(recording))
+
+    def _features(self, cut: Iterator[Piece]) -> Iterator[Clip]:
+        first = list(islice(cut, 2))
         if len(first) < 2:  # A lone clip gets all the cores.
             return map(self.listener, first)
-        return parallel_map(self._on_one_core, chain(first, signals))
+        return parallel_map(self._on_one_core, chain(first, cut))
 
-    def _on_one_core(self, signal: np.ndarray) -> Clip:
+    def _on_one_core(self, piece: Piece) -> Clip:
         use_one_core()
-        return self.listener(signal)
+        return self.listener(piece)
 
     def _to_send(self, path: Path) -> tuple[Path, np.ndarray] | Done:
         """Workers get whole files, so they need no shared disk and do the decoding too."""
         try:
             return path, np.asarray(np.memmap(path, mode="r"))
         except (OSError, ValueError):  # Reading it here says what is wrong.
-            return Done(next(self.files([path])))
+            return Done(next(self._here([path])))
 
     def _sent_file(self, sent: tuple[Path, np.ndarray]) -> Heard:
         path, content = sent
         self.listener.verify()
         with tempfile.NamedTemporaryFile(suffix=path.suffix) as copy:
             content.tofile(copy)
-            (heard,) = self.files([Path(copy.name)])
+            (heard,) = self._here([Path(copy.name)])
         error = heard.error and heard.error.replace(copy.name, str(path))
-        return replace(heard, path=str(path), error=error)
+        notes = [note.replace(copy.name, str(path)) for note in heard.notes]
+        return replace(heard, path=str(path), notes=notes, error=error)
+
+
+def is_folder(source: Any) -> bool:
+    # Unlike pathlib's, this test does not raise on a name that is too long.
+    return isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
+
+
+def _expanded(given: Iterable[Any]) -> Iterator[Any]:
+    """With each folder's recordings in its place. An empty folder stays, to be named."""
+    for source in given:
+        if isinstance(source, str | os.PathLike):
+            yield from (is_folder(source) and decoding.find(Path(source))) or [Path(source)]
+        else:
+            yield source

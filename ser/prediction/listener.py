@@ -11,6 +11,7 @@ from ser.audio.conditioning import condition
 from ser.bundle import Bundle, BundledGroup
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
+from ser.prediction.segmenting import Piece
 from ser.prediction.verification import check_probe, check_weights, restore_group
 from ser.settings import AudioSettings
 
@@ -50,7 +51,7 @@ class Listener:
             check_probe(group, extractor, bundled, self.folder)
         _verified.add(self.identity)
 
-    def __call__(self, signal: np.ndarray) -> dict[str, np.ndarray]:
-        heard = condition(signal, self.audio)
+    def __call__(self, piece: Piece) -> dict[str, np.ndarray]:
+        heard = condition(piece.signal, self.audio, piece.kept)
         wholes = {whole: loaded(whole, record)(heard) for whole, record in self.records.items()}
         return {name: wholes[g.whole()][..., g.kept()] for name, g in self.groups.items()}

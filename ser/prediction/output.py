@@ -25,7 +25,7 @@ def write_csv(predictions: Iterable[Prediction], classes: Sequence[str], out: Te
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"])
     for prediction, start, end, label, chances in _rows(predictions):
-        path, marks = spreadsheet_text(prediction.path or ""), "; ".join(prediction.marks)
+        path, marks = map(spreadsheet_text, [prediction.path or "", "; ".join(prediction.marks)])
         figures = [round(chances[name], 6) if chances else None for name in classes]
         writer.writerow([path, start, end, spreadsheet_text(label), *figures, marks])
 
@@ -34,13 +34,15 @@ def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: 
     width = max(map(len, [*classes, NO_SPEECH]))
     out.write(f"{'label':{width}}  chance  path\n")
     marks: dict[str, None] = {}
-    for prediction, start, end, label, chances in _rows(predictions):
+    for prediction, start, end, label, chances in _rows(predictions, overall=True):
         chance = f"{chances[label]:.0%}" if chances else ""
-        span = "" if start is None or end is None else f"  {_clock(start)}-{_clock(end)}"
+        span = "  overall" if prediction.segments else ""
+        if start is not None and end is not None:
+            span = f"  {_clock(start)}-{_clock(end)}"
         line = f"{label:{width}}  {chance:>6}  {prediction.path}{span}"
         out.write(printable(line) + "\n")
         marks |= dict.fromkeys(prediction.marks)
-    out.writelines(f"Note: {mark}.\n" for mark in marks)
+    out.writelines(f"Note: {printable(mark)}.\n" for mark in marks)
 
 
 def printable(text: str) -> str:
@@ -48,12 +50,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _rows(predictions: Iterable[Prediction]) -> Iterator[Row]:
-    """A row for each clip, and for each segment of a long recording."""
+def _rows(predictions: Iterable[Prediction], overall: bool = False) -> Iterator[Row]:
+    """A row for each clip and each segment, and if asked for each timeline's `overall` label."""
     for prediction in predictions:
         for segment in prediction.segments:
             yield prediction, segment.start, segment.end, segment.label, segment.probabilities
-        if not prediction.segments:
+        if overall or not prediction.segments:
             yield prediction, None, None, str(prediction.label), prediction.probabilities
 
 

@@ -1,4 +1,4 @@
-"""A picture of the timelines of long recordings."""
+"""A picture of the timelines of recordings."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,8 +22,8 @@ def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], pa
 
     if not 0 < len(predictions) <= MOST_RECORDINGS:
         raise SerError(
-            f"{path} was not drawn: a picture shows 1 to {MOST_RECORDINGS} long recordings with "
-            f"speech, and {len(predictions)} were given. A short clip has no timeline."
+            f"{path} was not drawn: a picture shows 1 to {MOST_RECORDINGS} timelines, and "
+            f"there are {len(predictions)}. A clip of one utterance has no timeline."
         )
     height = (1.1 + 0.3 * len(classes)) * len(predictions) + 0.3
     figure = Figure(figsize=(11, height), layout="constrained")
@@ -38,7 +38,8 @@ def draw_timelines(predictions: Sequence[Prediction], classes: Sequence[str], pa
         axes.set(xlim=(0, None), ylim=(len(classes) - 0.5, -0.5))
         axes.set_xlabel("Seconds")
         axes.set_title(printable(Path(prediction.path or "").name), loc="left", parse_math=False)
-    notes = ["Paler bars are less certain.", *(f"Note: {mark}." for mark in predictions[0].marks)]
-    figure.supxlabel(" ".join(notes), fontsize="small")
+    marks = dict.fromkeys(printable(mark) for p in predictions for mark in p.marks)
+    notes = ["Paler bars are less certain.", *(f"Note: {mark}." for mark in marks)]
+    figure.supxlabel("\n".join(notes), fontsize="small", parse_math=False)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=120)

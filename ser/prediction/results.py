@@ -7,7 +7,7 @@ NO_SPEECH = "no speech"
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of speech in a long recording, in seconds."""
+    """A stretch of speech in a recording, in seconds."""
 
     start: float
     end: float
@@ -19,7 +19,7 @@ class Segment:
 class Prediction:
     """`label` is the most probable class, or "no speech", or None where there is an `error`.
 
-    A long recording has `segments`, and its probabilities are their mean by duration.
+    A recording that is long, or holds several utterances, also has `segments`.
     """
 
     path: str | None

@@ -1,0 +1,121 @@
+"""What each 32 ms frame of a recording sounds like: the evidence for speech detection."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+FRAME = 512
+SILERO_MODEL, SILERO_CONTEXT = "silero_vad/data/silero_vad_16k_sequence.onnx", 64
+SILERO_LEVEL, GAIN_REACH = 0.15, 15
+RUMBLE_WINDOW = 161  # 10 ms
+SPECTRUM_WINDOW, SPECTRUM_STEP = 1024, 128
+BINS = np.arange(6, 230)  # 90 to 3,600 Hz, which a telephone line keeps
+ENVELOPE_REACH = 7
+LEAST_GLIDE = 0.0003
+"""The pitch change in 8 ms, as a ratio, that tells a voice from a held note."""
+LEAST_EXPLAINED, LEAST_BINS = 0.25, 4
+"""A glide explains this share of the spectrum's change, and shows in more bins than a siren's."""
+HELD_LIKENESS = 0.98
+
+
+@dataclass(frozen=True)
+class Cues:
+    """A value for each frame. Only `power` depends on the recording's level."""
+
+    power: np.ndarray
+    chance: np.ndarray
+    """Of speech, by Silero's voice-activity detector."""
+
+    gliding: np.ndarray
+    """Many harmonics rise or fall together, as a voice's do."""
+
+    held: np.ndarray
+    """The spectrum's peaks stand still, as a tone's or a note's do."""
+
+
+def measure(signal: np.ndarray) -> Cues:
+    samples = signal.astype(np.float64)
+    power = frames_of(without_rumble(samples) ** 2).mean(axis=1)
+    levelled = _level_locally(samples - samples.mean(), power)
+    return Cues(power, _silero_chances(levelled), *_pitch_movement(levelled))
+
+
+def around(values: np.ndarray, reach: int, beyond: Any = "constant") -> np.ndarray:
+    """Each value of the last axis with its neighbours, on a new axis."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], beyond)
+    return sliding_window_view(padded, 2 * reach + 1, axis=-1)
+
+
+def moving_mean(values: np.ndarray, width: int, beyond: Any) -> np.ndarray:
+    """Along the last axis, over an odd `width`."""
+    edges = [(0, 0)] * (values.ndim - 1) + [(width // 2 + 1, width // 2)]
+    total = np.cumsum(np.pad(values, edges, beyond), axis=-1)
+    return (total[..., width:] - total[..., :-width]) / width
+
+
+def without_rumble(samples: np.ndarray) -> np.ndarray:
+    # Padding with zeros would make a click of a DC offset.
+    return samples - moving_mean(samples, RUMBLE_WINDOW, "edge")
+
+
+def frames_of(samples: np.ndarray) -> np.ndarray:
+    return np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+
+
+def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """So that a slammed door cannot make the speech near it too faint to detect."""
+    peaks = np.sqrt(around(power, GAIN_REACH).max(axis=1))
+    level = around(peaks, GAIN_REACH // 2, "edge").mean(axis=1) + peaks.max() * 1e-4 + 1e-30
+    centres = (np.arange(len(level)) + 0.5) * FRAME
+    levelled = samples * SILERO_LEVEL / np.interp(np.arange(len(samples)), centres, level)
+    return levelled.clip(-4, 4).astype(np.float32)
+
+
+def _silero_chances(samples: np.ndarray) -> np.ndarray:
+    padded = np.pad(samples, (SILERO_CONTEXT, -len(samples) % FRAME))
+    frames = sliding_window_view(padded, SILERO_CONTEXT + FRAME)[::FRAME].copy()
+    state = np.zeros((1, 1, 128), np.float32)
+    return _silero().run(["speech_probs"], {"input": frames, "h": state, "c": state})[0].ravel()
+
+
+@cache
+def _silero() -> Any:
+    """The package's own loader would import torch, and set it to one thread for everyone."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.inter_op_num_threads = options.intra_op_num_threads = 1
+    model = str(distribution("silero-vad").locate_file(SILERO_MODEL))
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def _pitch_movement(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
+    before, after = (
+        _harmonics(samples, -SPECTRUM_STEP // 2),
+        _harmonics(samples, SPECTRUM_STEP // 2),
+    )
+    weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
+    change = (after - before) * weights
+    stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)
+    along, size = (change * stretch).sum(axis=1), (stretch**2).sum(axis=1) + 1e-12
+    glide = np.abs(along) / size
+    explained = along**2 / (size * (change**2).sum(axis=1) + 1e-12)
+    bins = size**2 / (((stretch**2) ** 2).sum(axis=1) + 1e-20)
+    gliding = (glide > LEAST_GLIDE) & (explained > LEAST_EXPLAINED) & (bins > LEAST_BINS)
+    return gliding, (glide < LEAST_GLIDE) & ((before * after).sum(axis=1) > HELD_LIKENESS)
+
+
+def _harmonics(samples: np.ndarray, shift: int) -> np.ndarray:
+    """Each frame's spectrum less its envelope, at unit length."""
+    lead = (SPECTRUM_WINDOW - FRAME) // 2 - shift
+    padded = np.pad(samples, (lead, SPECTRUM_WINDOW - lead - 1))
+    windows = sliding_window_view(padded, SPECTRUM_WINDOW)[::FRAME]
+    spectra = np.fft.rfft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
+    heights = np.abs(spectra[:, BINS])
+    ripple = heights - moving_mean(heights, 2 * ENVELOPE_REACH + 1, "edge")
+    return ripple / (np.linalg.norm(ripple, axis=1, keepdims=True) + 1e-12)
