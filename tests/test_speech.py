@@ -42,7 +42,8 @@ NOT_SPEECH = {
 
 
 def energy(signal):
-    return float((signal.astype(float) ** 2).sum())
+    """Above the rumble of a studio."""
+    return float((lfilter([1, -1], [1, -0.95], signal) ** 2).sum())
 
 
 def assert_only_the_speech_stays(clip, scene, seed):
