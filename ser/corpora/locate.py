@@ -5,7 +5,7 @@ import shutil
 import sys
 import zipfile
 import zlib
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,9 @@ def resolve(source: Source, key: str = "") -> Source:
         None if value in ("", UNSET_PATH) else value
         for value in (source.path, source.labels, source.pattern)
     )
-    source = Source(source.name, path, labels, pattern)
+    # A CorpusSettings comes back as a plain Source.
+    given = {field.name: getattr(source, field.name) for field in fields(Source)}
+    source = replace(Source(**given), path=path, labels=labels, pattern=pattern)
     named_by_key: Any = key
     if source.name == "custom" and key in CORPORA and not (path or labels or pattern):
         return replace(source, name=named_by_key)
