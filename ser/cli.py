@@ -23,6 +23,15 @@ app = typer.Typer(
 
 Labels = Annotated[Path | None, Option(help="A table of files, labels and speakers.")]
 Pattern = Annotated[str | None, Option(help="How files are named: '{speaker}_{label}_*.wav'.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=HEADER",
+        help="The table's column for file, label, speaker, session, start, end or duration, "
+        "or one to ignore.",
+    ),
+]
 Changes = Annotated[
     list[str] | None, Option("--set", "-S", metavar="NAME=VALUE", help="Change a parameter.")
 ]
@@ -46,13 +55,14 @@ def init(
     corpus: Annotated[str, Option(help="A folder of recordings, or a built-in corpus's name.")],
     labels: Labels = None,
     pattern: Pattern = None,
+    columns: Columns = None,
     changes: Changes = None,
 ) -> None:
     """Make a git and DVC project of your own, ready for `dvc repro`."""
     from ser.project import creation
     from ser.project.arguments import source_of
 
-    creation.init(folder, source_of(corpus, labels, pattern), changes or [])
+    creation.init(folder, source_of(corpus, labels, pattern, columns or []), changes or [])
     print(f"Made a project in {folder.resolve()}. Run `dvc repro` in it.")
 
 
@@ -70,12 +80,15 @@ def check(
     folder: Annotated[str, Argument(help="A folder of recordings, or a built-in corpus's name.")],
     labels: Labels = None,
     pattern: Pattern = None,
+    columns: Columns = None,
+    changes: Changes = None,
 ) -> None:
     """Say what would be ingested, and what is wrong."""
-    from ser.project.arguments import source_of
+    from ser.project.arguments import corpus_of, source_of
     from ser.project.check import check, print_findings
 
-    findings = check(source_of(folder, labels, pattern))
+    corpus = corpus_of(source_of(folder, labels, pattern, columns or []), changes or [])
+    findings = check(corpus, corpus.classes, corpus.skip_bad, corpus.more)
     print_findings(findings)
     raise typer.Exit(0 if findings.ok else 1)
 

@@ -9,6 +9,7 @@ RATE = 16_000
 
 UNSET_PATH = "data/unset"
 MOST_UNITS = 16_384
+COLUMN_ROLES = ("file", "label", "speaker", "session", "start", "end", "duration", "ignore")
 
 
 def within(**limits: float) -> Any:
@@ -34,6 +35,14 @@ class Source(Settings):
     path: str | None = None
     labels: str | None = None
     pattern: str | None = None
+    columns: dict[str, str | list[str] | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for role, header in self.columns.items():
+            if role not in COLUMN_ROLES:
+                raise ValueError(f"columns.{role} is no role. Use {', '.join(COLUMN_ROLES)}")
+            if isinstance(header, list) and role != "ignore":
+                raise ValueError(f"columns.{role} must be one header, not a list")
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ class CorpusSettings(Source):
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for key in self.more:
             if not re.fullmatch(r"[\w-]+", key):
                 raise ValueError(f"rename more.{key}, using only letters, digits, - and _")

@@ -25,15 +25,18 @@ def parse_params(raw: Any) -> Params:
     return params
 
 
-def parse(kind: type[Parsed], raw: Any, where: tuple[str, ...] = ()) -> Parsed:
+def parse(
+    kind: type[Parsed], raw: Any, where: tuple[str, ...] = (), origin: str = "in params.yaml"
+) -> Parsed:
     try:
         return TypeAdapter(kind).validate_python(_tidy(kind, raw))
     except ValidationError as error:
-        raise _refusal([_describe(kind, where, fault) for fault in error.errors()]) from None
+        faults = [_describe(kind, where, fault) for fault in error.errors()]
+        raise _refusal(faults, origin) from None
 
 
-def _refusal(faults: list[str]) -> SerError:
-    return SerError(f"Fix these parameters in params.yaml:{listed(faults)}")
+def _refusal(faults: list[str], origin: str = "in params.yaml") -> SerError:
+    return SerError(f"Fix these parameters {origin}:{listed(faults)}")
 
 
 def _tidy(kind: Any, raw: Any) -> Any:

@@ -7,9 +7,8 @@ from . import DATA, run
 
 
 def main(params: Params) -> None:
-    source = Source(
-        params.corpus.name, params.corpus.path, params.corpus.labels, params.corpus.pattern
-    )
+    corpus = params.corpus
+    source = Source(corpus.name, corpus.path, corpus.labels, corpus.pattern, corpus.columns)
     fetch(source, DATA / "listings" / "corpus.parquet")
 
 

@@ -12,7 +12,8 @@ def main(params: Params) -> None:
     manifest, record = read_table(DATA / "manifest.parquet")
     if params.best.adapt and (manifest["speaker"] == "").any():
         raise SerError("best.adapt needs to know who speaks each clip. Give speakers, or unset it.")
-    write_table(DATA / "folds.parquet", *assign(manifest, record, params.folds, params.seed))
+    folds = assign(manifest, record, params.folds, params.seed, params.corpus.columns)
+    write_table(DATA / "folds.parquet", *folds)
 
 
 if __name__ == "__main__":

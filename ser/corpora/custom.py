@@ -1,96 +1,118 @@
-"""A user's own recordings, labelled by a table, a file-name pattern or their folders."""
+"""A user's own recordings, labelled by tables, a file-name pattern or their folders."""
 
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
-from ser.corpora.base import Clip, Corpus, Scan, recordings
-from ser.corpora.label_table import is_label_table, scan_table, tables_in
+from ser.corpora.base import Clip, Corpus, Scan
+from ser.corpora.class_folders import label_by_folder
+from ser.corpora.folders_or_tables import label_from_folders
+from ser.corpora.label_table import LabelTable
 from ser.corpora.patterns import Pattern
+from ser.corpora.recordings import Recordings
 from ser.corpora.speakers import unify_speakers
+from ser.corpora.table_search import FolderTables, table_paths
 from ser.errors import SerError
-from ser.metadata.sheets import tidy
+from ser.manifest import some
+from ser.metadata.kaldi import RECORDINGS
+from ser.metadata.labels import are_ratings, class_name, is_no_speech, one_spelling
 from ser.settings import Source
 
 
 def scan(root: Path, source: Source) -> Scan:
-    paths = recordings(root)
-    pattern = Pattern(source.pattern) if source.pattern else None
-    labels_in_names = pattern is not None and "label" in pattern.fields
-    table = Path(source.labels).expanduser() if source.labels else None
-    if not table and not labels_in_names:
-        table = _obvious_table(root)
-    found = scan_table(table, root, paths) if table else Scan([Clip(path, "") for path in paths])
-    if table and not source.labels:
-        found.notes.append(f"The labels come from {table.name}.")
-    if pattern:
-        _fill_from_names(found, pattern)
-    if not table and not labels_in_names and found.clips:
-        _label_by_folder(found, root)
-    found.clips = [replace(clip, label=tidy(clip.label).lower()) for clip in found.clips]
+    found, recordings = Scan(), Recordings(root)
+    used: list[LabelTable] = []
+    try:
+        _label(found, recordings, source, used)
+        _settle_classes(found)
+    except SerError as error:
+        account = [*found.account, *_ignored_tables(recordings, used)]
+        raise SerError("\n".join([str(error), *account])) from error
+    found.account += _ignored_tables(recordings, used)
     unify_speakers(found)
     return found
 
 
-def _obvious_table(root: Path) -> Path | None:
-    tables = [table for table in tables_in(root) if is_label_table(table)]
-    if len(tables) > 1:
-        raise SerError(
-            f"{root} holds several label tables: {', '.join(table.name for table in tables)}. "
-            "Name one with corpus.labels or --labels."
-        )
-    return tables[0] if tables else None
+def _label(found: Scan, recordings: Recordings, source: Source, used: list[LabelTable]) -> None:
+    """Fill `found` from the first source of labels, and `used` with the tables that were read."""
+    pattern = Pattern(source.pattern) if source.pattern else None
+    labels_in_names = pattern is not None and "label" in pattern.fields
+    tables = None
+    if source.labels:
+        used.append(LabelTable(Path(source.labels).expanduser(), recordings, source.columns))
+    elif not labels_in_names:
+        tables = FolderTables(recordings, source.columns)
+        used += tables.label_tables(_folders_give_classes(recordings))
+    if used:
+        _read_tables(found, used, needs_labels=not labels_in_names)
+    else:
+        found.clips = [Clip(path, "") for path in recordings.paths]
+    if pattern:
+        _fill_from_names(found, pattern)
+    if tables and not used and found.clips:
+        used += label_from_folders(found, tables, source.columns)
+
+
+def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> None:
+    for table in tables:
+        table.scan_into(found, needs_labels)
+    named = set().union(*(table.named for table in tables))
+    unnamed = sorted(set(tables[0].recordings.paths) - named)
+    found.note_files(unnamed, f"left out, with no row in {some([t.name for t in tables])}")
+
+
+def _folders_give_classes(recordings: Recordings) -> bool:
+    try:
+        clips = label_by_folder(
+            [Clip(path, "") for path in recordings.paths], recordings.root
+        ).clips
+    except SerError:
+        return False
+    return len({clip.label for clip in clips}) > 1
 
 
 def _fill_from_names(found: Scan, pattern: Pattern) -> None:
     """The pattern supplies what the table, if there is one, leaves open."""
     clips, found.clips = found.clips, []
+    supplied = set()
     for clip in clips:
         fields = pattern.match(clip.path)
         if fields is not None:
             missing = {name: value for name, value in fields.items() if not getattr(clip, name)}
-            speaker, label = missing.get("speaker", clip.speaker), missing.get("label", clip.label)
-            found.clips.append(replace(clip, speaker=speaker, label=label))
-        elif clip.label and clip.speaker:
+            supplied |= missing.keys()
+            found.clips.append(Clip(**vars(clip) | missing))
+        elif all(getattr(clip, name) for name in pattern.fields):
             found.clips.append(clip)
         else:
             found.problems.append(f"{clip.path} does not match the pattern {pattern.text}.")
+    gives = " and ".join(f"the {name}s" for name in pattern.fields if name in supplied)
+    found.account.append(f"The pattern {pattern.text} gives {gives or 'nothing'}.")
 
 
-def _label_by_folder(found: Scan, root: Path) -> None:
-    clips, found.clips = found.clips, []
-    parents = [
-        [part for part in Path(clip.path).parent.parts if tidy(part) != clip.speaker]
-        for clip in clips
-    ]
-    if not any(parents):
-        raise _no_labels(root)
-    shared = _shared_depth([parts for parts in parents if parts])
-    for clip, parts in zip(clips, parents, strict=True):
-        folders = parts[shared:]
-        if len(folders) > 1:
-            raise SerError(
-                f"{root / clip.path} lies under {' and '.join(folders)}, and either could be its "
-                "class. Give a pattern, such as {speaker}/{label}/* or {label}/{speaker}/*."
-            )
-        if folders:
-            found.clips.append(replace(clip, label=folders[0]))
+def _settle_classes(found: Scan) -> None:
+    """Give each class one spelling, and leave out what is no class."""
+    names = {label: class_name(label) for label in {clip.label for clip in found.clips}}
+    spelling = one_spelling(names.values())
+    if any("." in name or "," in name for name in names.values()) and are_ratings(names.values()):
+        raise SerError(f"The labels are ratings, and ser learns classes: {some(sorted(names))}.")
+    clips, found.clips, silent = found.clips, [], []
+    for clip in clips:
+        name = spelling[names[clip.label]]
+        if is_no_speech(name):
+            silent.append(clip.path)
+        elif name:
+            found.clips.append(replace(clip, label=name))
         else:
-            found.problems.append(f"{clip.path} has no label: it lies in no class's folder.")
+            found.problems.append(f"{clip.path} has no label: {clip.label} is no class.")
+    if silent:
+        files = some(sorted(set(silent)))
+        found.notes.append(f"{len(silent)} clip(s) left out, as `no speech` is no class: {files}.")
 
 
-def _shared_depth(parents: list[list[str]]) -> int:
-    """How many outer folders hold every file, and so name no class."""
-    levels = zip(*(parts[:-1] for parts in parents), strict=False)
-    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-
-
-def _no_labels(root: Path) -> SerError:
-    hints = (f" {table.name} lacks a file or a label column." for table in tables_in(root))
-    return SerError(
-        f"Nothing says which class the files in {root} have.{''.join(hints)} Give a label table "
-        "(corpus.labels or --labels), a folder for each class, or a file-name pattern."
-    )
+def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:
+    read = {table.sheet.path.resolve() for table in used}
+    read |= {path.with_name(RECORDINGS) for path in read if path.name == "segments"}
+    names = [recordings.name_of(p) for p in table_paths(recordings) if p.resolve() not in read]
+    return [f"Ignored tables: {some(names)}."] if names else []
 
 
 CORPUS = Corpus(title="own recordings", scan=scan, layout="audio or video files", acted=False)

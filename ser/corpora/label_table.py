@@ -1,92 +1,204 @@
-"""A user's table of files, labels and, optionally, speakers and segment times."""
+"""A user's table of files, labels and, optionally, speakers, sessions and segment times."""
 
-import os
-import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from ser.audio.decoding import MIN_SECONDS
 from ser.corpora.base import Clip, Scan
+from ser.corpora.recordings import Recordings
 from ser.errors import SerError
-from ser.metadata.filenames import FileIndex
-from ser.metadata.sheets import NoHeaderError, Row, read_sheet
-
-COLUMNS = {
-    "file": (
-        "path filepath audiopath wavpath relativepath fullpath",
-        "file filename audiofile audiofilename wavfile wavname soundfile",
-        "audio wav recording clip clipname",
-        "id clipid fileid audioid utteranceid uttid recordingid",
-        "name utterance",
-    ),
-    "label": ("label labels emotion emotions emotionlabel emo", "class category", "target"),
-    "speaker": (
-        "speaker speakerid speakers spk spkid spkr speakerno speakernumber",
-        "speakername actor actorid talker",
-        "subject subjectid participant participantid person personid clientid",
-    ),
-    "start": ("start starttime starts startsec startseconds starttimes begin begintime onset",),
-    "end": ("end endtime ends endsec endseconds endtimes stop stoptime", "offset"),
-    "start_ms": ("startms starttimems beginms onsetms",),
-    "end_ms": ("endms endtimems stopms offsetms",),
-}
-REQUIRED = ("file", "label")
-TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
-NUMBER = r"(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?"
-TIME = re.compile(rf"(?:(?:(\d{{1,3}}):)?(\d{{1,4}}):)?({NUMBER})(?: ?s)?")
+from ser.metadata import label_studio, spans
+from ser.metadata.label_studio import Mark, marks
+from ser.metadata.labels import are_ratings, class_name, is_no_speech, is_rating
+from ser.metadata.roles import Roles, how_to_set, vocabulary
+from ser.metadata.sheets import read_sheet
+from ser.metadata.split_names import parts_named
+from ser.metadata.times import seconds
 
 
-def tables_in(root: Path) -> list[Path]:
-    """The tables at the top of a folder, without Excel's lock files."""
-    paths = (path for path in root.iterdir() if not path.name.startswith((".", "~$")))
-    return sorted(path for path in paths if path.suffix.lower() in TABLE_SUFFIXES)
+class LabelTable:
+    """A table, opened far enough to tell whether it names the files and labels them."""
 
+    def __init__(self, path: Path, recordings: Recordings, columns: Mapping[str, Any]) -> None:
+        self.sheet = read_sheet(path, vocabulary(columns), required=("file", "label"))
+        self.recordings = recordings
+        self.name = recordings.name_of(self.sheet.path)
+        self.roles = Roles(self.sheet, columns)
+        if near := recordings.index_below(recordings.folder_of(self.sheet.path)):
+            self.roles.take_files(near)
+        self.roles.take_files(recordings.index)
+        self._is_label_studio = "annotation_id" in (column.header for column in self.sheet.columns)
 
-def is_label_table(path: Path) -> bool:
-    try:
-        read_sheet(path, COLUMNS, REQUIRED)
-    except NoHeaderError:
-        return False
-    return True
+    @cached_property
+    def files(self) -> list[list[str]]:
+        """For each row, the files that it may mean."""
+        return self.recordings.find(self.roles.cells("file"), self.sheet.path)
 
+    @cached_property
+    def named(self) -> set[str]:
+        return {path for paths in self.files if len(paths) == 1 for path in paths}
 
-def scan_table(table: Path, root: Path, paths: list[str]) -> Scan:
-    rows = read_sheet(table, COLUMNS, REQUIRED)
-    _check_time_columns(rows[0], table)
-    found, index, named = Scan(), FileIndex(paths), set()
-    table_folder = Path(os.path.relpath(table.parent.resolve(), root.resolve()))
-    known = set(paths)
-    for row in rows:
-        try:
-            path = _beside_table(row, root, table_folder, known) or _find_file(row, index)
-            named.add(path)
-            found.clips.append(_clip(row, path))
-        except SerError as error:
-            found.problems.append(f"{table.name}, line {row.line}: {error}")
-    found.note_files(sorted(known - named), f"left out, with no row in {table.name}")
-    return found
+    def names_files(self) -> bool:
+        return "file" in self.roles.taken and any(self.files)
 
+    def has_labels(self) -> bool:
+        if "label" not in self.roles.chosen and self.roles.candidates("label"):
+            return True
+        if self._is_label_studio and not self.roles.chosen.get("label"):
+            self._take_only_control()
+        return "label" in self.roles.taken
 
-def _check_time_columns(row: Row, table: Path) -> None:
-    present = {role.removesuffix("_ms") for role in row.cells}
-    if "start" in present and "end" not in present:
-        raise SerError(f"{table} has a start column but no end column. Add one, or rename it.")
-
-
-def _beside_table(row: Row, root: Path, table_folder: Path, known: set[str]) -> str | None:
-    """The file at exactly the written path, from the folder or else from the table."""
-    written = row.cells["file"].replace("\\", "/")
-    if written in known:
-        return written
-    path = Path(os.path.normpath(table_folder / written))
-    if path.is_absolute() or not os.path.isfile(root / path):  # noqa: PTH113 (long names raise)
+    def lacking(self, *required: str) -> SerError | None:
+        """The error for the first column that the user named, or that is needed, and is missing."""
+        path, columns = self.sheet.path, self.sheet.list_columns()
+        for role, header in self.roles.chosen.items():
+            if role not in self.roles.taken:
+                return SerError(f"{path} has no column {header}, given for {role}. {columns}")
+        if any(
+            self.recordings.index.matches(c.header) for c in self.sheet.columns if "." in c.header
+        ):
+            return SerError(f"{path} has no header row. Add one, such as: file,label,speaker")
+        if not self.sheet.lines:
+            return SerError(self.sheet.fault)
+        if "file" not in self.roles.taken:
+            return SerError(
+                f"{path}: no column names the files in {self.recordings.root}. {columns} Add a "
+                f"column of file names, or choose one with {how_to_set('file')}."
+            )
+        if "label" in required and not self.has_labels():
+            return SerError(
+                f"{path} has no column that ser knows as the label. {columns} "
+                f"Choose one with {how_to_set('label')}."
+            )
         return None
-    return Path(os.path.relpath(root.resolve() / path, root.resolve())).as_posix()
+
+    def scan_into(self, found: Scan, needs_labels: bool = True) -> None:
+        """Add the table's clips and problems, and the account of its columns."""
+        try:
+            self._take_roles(needs_labels)
+            clock = self._settle_times()
+        finally:
+            found.account.append(f"Table {self.name}: {self.roles.describe()}")
+        found.account += [spans.CLOCK_NOTES[clock]] if clock in spans.CLOCK_NOTES else []
+        if self.roles.unknown_names:
+            found.notes.append(
+                f"{self.name} has no column {', '.join(self.roles.unknown_names)} to ignore."
+            )
+        if self._has_split():
+            found.account.append(
+                f"The split in {self.name} counts only with folds.scheme: file, and the table "
+                "as folds.file."
+            )
+        cells = [self.roles.cells(role) for role in ("file", "label", "speaker", "session")]
+        for row, (file, label, speaker, session) in enumerate(zip(*cells, strict=True)):
+            if not (file or label):
+                continue  # such as a line of totals
+            try:
+                found.clips += self._clips(row, file, label, (speaker, session), clock)
+            except SerError as error:
+                found.problems.append(f"{self.name}, {self.sheet.place(row)}: {error}")
+
+    def _take_roles(self, needs_labels: bool) -> None:
+        has_labels = self.has_labels()
+        for role in ("label", "speaker", "session"):
+            self.roles.take(role)
+        if self.sheet.fault and "file" in self.roles.taken:
+            raise SerError(self.sheet.fault)
+        if error := self.lacking(*["label"] * needs_labels):
+            raise error
+        if has_labels:
+            self._refuse_ratings()
+        self.roles.take_times()
+
+    def _take_only_control(self) -> None:
+        """Label Studio heads the labels with the name of their control, which can be anything."""
+        role_of = vocabulary({})
+        controls = [
+            column
+            for column in self.roles.free()
+            if column.header not in label_studio.BOOKKEEPING and not role_of(column.header)
+        ]
+        if len(controls) == 1:
+            chosen = [v for c in controls[0].sample() for m in marks(c) or [] for v in m.values]
+            if len(set(chosen)) < len(chosen):
+                self.roles.taken["label"] = controls[0]
+
+    def _refuse_ratings(self) -> None:
+        column = self.roles.taken["label"]
+        cells = [value for cell in column.sample() for m in marks(cell) or [] for value in m.values]
+        if are_ratings(map(class_name, cells)):
+            raise SerError(
+                f"{self.sheet.path}: {column.header} holds ratings, such as "
+                f"{', '.join(list(dict.fromkeys(cells))[:4])}, and ser learns classes. "
+                f"{self.sheet.list_columns()} Choose a column of classes with "
+                f"{how_to_set('label')}, or add one."
+            )
+
+    def _settle_times(self) -> spans.Clock:
+        rows = [row for row, paths in enumerate(self.files) if len(paths) == 1]
+
+        def length(row: int) -> float:
+            return self.recordings.seconds(self.files[row][0])
+
+        spans.release_unfitting(self.roles, rows, length)
+        if "start" in self.roles.taken:
+            return spans.choose_clock(self.roles, rows, length)
+        labels = self.roles.taken.get("label")
+        if not (labels and spans.marks_regions(labels)):
+            spans.refuse_ignored_spans(self.roles, rows, length)
+        return seconds
+
+    def _has_split(self) -> bool:
+        columns = [column for group in self.roles.candidates("split") for column in group]
+        return any(len(parts_named(" ".join(set(c.sample())))) > 1 for c in columns)
+
+    def _clips(
+        self, row: int, written: str, label: str, who: tuple[str, str], clock: spans.Clock
+    ) -> list[Clip]:
+        path = _only_file(written, self.files[row])
+        if self._is_label_studio and label in ("", "[]"):
+            self.named.discard(path)  # The task was skipped, or is not done yet.
+            return []
+        chosen = marks(label)
+        if chosen is None:
+            raise SerError(f"the label of {path} is JSON that names no class: {label[:60]}")
+        try:
+            return list(
+                self._marked_clips(path, chosen, who, spans.span_of(self.roles, row, clock))
+            )
+        except SerError as error:
+            raise SerError(f"{path} {error}") from error
+
+    def _marked_clips(
+        self, path: str, chosen: list[Mark], who: tuple[str, str], row_span: spans.Span | None
+    ) -> Iterator[Clip]:
+        for mark in chosen:
+            span = spans.span_of_mark(mark) or row_span
+            names = sorted({class_name(value) for value in mark.values} - {""})
+            if len(names) > 1:
+                raise SerError(f"has {len(names)} labels: {', '.join(names)}.")
+            label = "".join(names)
+            if "label" in self.roles.taken and (not label or is_rating(label)):
+                shown = f": {mark.values[0]} is no class" if any(mark.values) else ""
+                raise SerError(f"has no label{shown}.")
+            if span and span[1] - span[0] < MIN_SECONDS - 1e-6 and not is_no_speech(label):
+                raise SerError(
+                    f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
+                    f"least is {MIN_SECONDS} s. Check its times."
+                )
+            speaker, session = (_value_for(mark, cell) for cell in who)
+            yield Clip(path, label, speaker, session, *(span or (None, None)))
 
 
-def _find_file(row: Row, index: FileIndex) -> str:
-    written = row.cells["file"]
+def _only_file(written: str, matches: list[str]) -> str:
     if not written:
         raise SerError("the row names no file.")
-    matches = index.matches(written)
+    if written.endswith("|"):
+        raise SerError(
+            f"`{written}` is a command, which ser never runs. Write the recording's path instead."
+        )
     if not matches:
         raise SerError(f"there is no file {written}.")
     if len(matches) > 1:
@@ -94,26 +206,10 @@ def _find_file(row: Row, index: FileIndex) -> str:
     return matches[0]
 
 
-def _clip(row: Row, path: str) -> Clip:
-    if not row.cells["label"]:
-        raise SerError(f"{path} has no label.")
-    start, end = _seconds(row, "start"), _seconds(row, "end")
-    if (start is None) != (end is None):
-        raise SerError(f"the segment of {path} needs both a start and an end, or neither.")
-    if start is not None and end is not None and end <= start:
-        raise SerError(f"the segment of {path} ends at {end:g} s, which is not after its start.")
-    speaker = row.cells.get("speaker", "")
-    return Clip(path, row.cells["label"], speaker, start=start, end=end)
-
-
-def _seconds(row: Row, role: str) -> float | None:
-    has_start = "start" in row.cells or "start_ms" in row.cells
-    text = row.cells.get(role) or row.cells.get(f"{role}_ms")
-    if not text or not has_start:
-        return None
-    time = TIME.fullmatch(text)
-    if not time:
-        raise SerError(f"{role} is {text!r}. Write seconds, such as 62.5, or minutes, as 1:02.5.")
-    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in time.groups())
-    total = 3600 * hours + 60 * minutes + seconds
-    return round(total if row.cells.get(role) else total / 1000, 6)
+def _value_for(region: Mark, cell: str) -> str:
+    """A speaker or session, which Label Studio may give for each region."""
+    if not cell.startswith(("[{", '["', "['", "{")):
+        return cell
+    places = (("", ""), (region.start, region.end))
+    values = {v for m in marks(cell) or [] if (m.start, m.end) in places for v in m.values}
+    return values.pop() if len(values) == 1 else ""

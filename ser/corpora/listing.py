@@ -25,9 +25,13 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
     _drop_repeats(scan)
     hashes = _hash_files(root, scan)
     if not scan.clips:
+        # With an account, there were files or rows, and the problems say what is wrong with them.
+        is_explained = scan.account and (scan.problems or scan.notes)
+        expected = "" if is_explained else f" Expected {corpus.layout}."
         raise SerError(
-            f"Found no usable clips of {corpus.title} in {root}. Expected {corpus.layout}."
+            f"Found no usable clips of {corpus.title} in {root}.{expected}"
             + listed([_printable(line) for line in scan.problems + scan.notes])
+            + "".join(f"\n{_printable(line)}" for line in scan.account)
         )
     differences = _differences(corpus, scan.clips, hashes)
     record = {

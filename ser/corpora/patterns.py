@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from ser.errors import SerError
 from ser.metadata.sheets import tidy
 
-FIELD = re.compile(r"\{(speaker|label)(?::([1-9]\d?))?\}")
+FIELD = re.compile(r"\{(speaker|label|session)(?::([1-9]\d?))?\}")
 WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -38,6 +38,6 @@ class Pattern:
 
     def _error(self) -> SerError:
         return SerError(
-            f"The pattern {self.text} must hold {{speaker}}, {{label}} or both, once each, and no "
-            "other braces. Use * for the rest, as in {speaker}_{label}_*.wav."
+            f"The pattern {self.text} must hold {{speaker}}, {{label}} or {{session}}, each at "
+            "most once, and no other braces. Use * for the rest, as in {speaker}_{label}_*.wav."
         )

@@ -1,46 +1,142 @@
 """Finds the file that a table's cell means, however its path was written."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import unquote
 
 from ser.audio.decoding import SUFFIXES
+from ser.csv_text import FORMULA_STARTS
 from ser.metadata.sheets import tidy
 
 Parts = tuple[str, ...]
+# ELAN's and Praat's exports name the annotation, which has its recording's stem.
+ANNOTATION_SUFFIXES = {".eaf", ".textgrid"}
+UPLOAD = re.compile(r"(?:(?:.*/)?upload/(?:\d+/)?)?[0-9a-f]{8}-([^/]+)")
+URL = re.compile(r"(?:.*/local-files/\?d=|\w{2,}://)([^?]*).*")
+
+
+@dataclass(frozen=True)
+class _Match:
+    """`above` are the written folders that our paths lack. `is_tail` if ours have more."""
+
+    paths: list[str]
+    above: Parts = ()
+    is_tail: bool = False
 
 
 class FileIndex:
     """Relative paths, looked up by any trailing part, with or without extension or case."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], folder_name: str = "") -> None:
+        self._folder_name = tidy(folder_name).lower()
         self._whole: dict[Parts, list[str]] = defaultdict(list)
         self._tails: dict[Parts, list[str]] = defaultdict(list)
+        self._folders: set[Parts] = set()
         for path in dict.fromkeys(paths):
             parts = _parts(path)
             self._whole[parts].append(path)
             for at in range(1, len(parts)):
                 self._tails[parts[at:]].append(path)
+                self._folders.add(parts[:at])
 
     def matches(self, written: str) -> list[str]:
-        """The paths that fit best: none if it is missing, several if it is ambiguous."""
+        """The paths that one cell could mean, whatever the other rows say."""
+        return self._match(written).paths
+
+    def resolve(self, column: Iterable[str]) -> dict[str, list[str]]:
+        """For each cell, the paths that fit best: none if it is missing, several if ambiguous.
+
+        A longer path than ours was written from a folder above, or on another machine. Or it names
+        a missing file, whose name another folder has too. The other rows tell which.
+        """
+        found = {written: self._match(written) for written in dict.fromkeys(column)}
+        bases = {match.above for match in found.values() if match.paths}
+        claims = defaultdict(set)
+        for match in found.values():
+            if len(match.paths) == 1 and not match.is_tail:
+                claims[match.paths[0]].add(match.above[-1:])
+        ours = {base[:-1] for base in bases if base[-1:] == (self._folder_name,)}
+
+        def is_another_file(match: _Match) -> bool:
+            if len(match.paths) != 1 or match.above[-1:] == (self._folder_name,):
+                return False
+            if not match.above:
+                return match.is_tail and match.paths[0] in claims
+            is_absolute = match.above[0] == "" or match.above[0].endswith(":")
+            outer = (match.above[:at] for at in range(is_absolute, len(match.above)))
+            return len(claims[match.paths[0]]) > 1 or any(
+                base in bases or base in ours for base in outer
+            )
+
+        return {cell: [] if is_another_file(m) else m.paths for cell, m in found.items()}
+
+    def _match(self, written: str) -> _Match:
+        written = tidy(written).replace("\\", "/")
+        match = self._match_path(written)
+        if not match.paths and (plain := _plain_path(written)) != written:
+            written, match = plain, self._match_path(plain)
+        if not match.paths and (upload := UPLOAD.fullmatch(written)):
+            return _Match(self._by_upload_name.get(_upload_name(upload[1]), []), is_tail=True)
+        return match
+
+    def _match_path(self, written: str) -> _Match:
         parts = _parts(written)
-        # A longer path than ours was written from a folder above, or on another machine.
-        from_above = (self._whole.get(parts[at:]) for at in range(1, len(parts)))
-        found = self._whole.get(parts) or self._tails.get(parts)
-        found = found or next(filter(None, from_above), [])
-        if len(found) < 2:
-            return found
-        name = _posix(written).name
-        exact = [path for path in found if _posix(path).name == name]
-        return exact or [p for p in found if _posix(p).name.lower() == name.lower()] or found
+        if parts in self._whole:
+            return _Match(_closest(self._whole[parts], written))
+        if parts in self._tails and parts[:-1] not in self._folders:
+            return _Match(_closest(self._tails[parts], written), is_tail=True)
+        for at in range(1, len(parts)):
+            if parts[at - 1 : -1] in self._folders and parts[at - 1] != self._folder_name:
+                break  # The folder is ours, and the file is not in it.
+            if parts[at:] in self._whole:
+                return _Match(_closest(self._whole[parts[at:]], written), parts[:at])
+        return _Match([])
+
+    @cached_property
+    def _by_upload_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for paths in self._whole.values():
+            for path in paths:
+                names[_upload_name(path)].append(path)
+        return names
 
 
-def _posix(path: str) -> PurePosixPath:
-    return PurePosixPath(tidy(path).replace("\\", "/"))
+def has_audio_suffix(written: str) -> bool:
+    return f".{_plain_path(written).rpartition('.')[2].lower()}" in SUFFIXES and "." in written
+
+
+def _plain_path(written: str) -> str:
+    """The path in a URL, or behind the apostrophe that keeps it from being a formula."""
+    if url := URL.fullmatch(written):
+        return "/" + unquote(url[1]).lstrip("/")
+    if written.startswith("'") and written[1:].startswith(FORMULA_STARTS):
+        return written[1:]
+    return unquote(written.strip('"'))
+
+
+def _upload_name(path: str) -> str:
+    """Label Studio stores an upload without its folder, spaces and punctuation."""
+    return re.sub(r"[^-\w.]", "", _parts(path)[-1].replace(" ", "_"))
+
+
+def _closest(paths: list[str], written: str) -> list[str]:
+    """Of paths that differ in extension or case, those that are spelt as written."""
+    if not 1 < len(paths) <= 50:
+        return paths
+    name = written.rpartition("/")[2]
+    names = {path: tidy(path).rpartition("/")[2] for path in paths}
+    exact = [path for path in paths if names[path] == name]
+    return exact or [path for path in paths if names[path].lower() == name.lower()] or paths
 
 
 def _parts(written: str) -> Parts:
-    path = _posix(written.lower())
-    name = path.stem if path.suffix in SUFFIXES else path.name
-    return (*(part for part in path.parent.parts if part != ".."), name)
+    """An absolute path starts with an empty part, or with its drive."""
+    *folders, name = tidy(written.lower()).replace("\\", "/").split("/")
+    stem, _, suffix = name.rpartition(".")
+    if stem and (f".{suffix}" in SUFFIXES or f".{suffix}" in ANNOTATION_SUFFIXES):
+        name = stem
+    kept = (part for at, part in enumerate(folders) if part not in (".", "..") and (part or not at))
+    return (*kept, name)

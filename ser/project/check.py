@@ -1,7 +1,7 @@
 """What a corpus holds and what is wrong with it, before any slow work."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 from rich.console import Console
@@ -28,6 +28,7 @@ class Findings:
     errors: list[str]
     notes: list[str]
     skip_bad: bool = False
+    account: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -35,27 +36,38 @@ class Findings:
 
 
 def check(
-    source: Source, classes: Mapping[str, str | None] | None = None, skip_bad: bool = False
+    source: Source,
+    classes: Mapping[str, str | None] | None = None,
+    skip_bad: bool = False,
+    more: Mapping[str, Source] | None = None,
 ) -> Findings:
     """Do what `fetch` and `ingest` do, but write no table. The decoded clips stay cached."""
+    listings, account = [], []
     try:
-        source = resolve(source)
-        root = locate(source)
-        found = survey([Listing(source.name, root, *list_corpus(root, source))], classes or {})
+        for key, given in [("", source), *(more or {}).items()]:
+            corpus = resolve(given, key)
+            root = locate(corpus)
+            listings.append(Listing(key or corpus.name, root, *list_corpus(root, corpus)))
+            account += [
+                f"{key}: {line}" if key else line for line in listings[-1].record["account"]
+            ]
+        found = survey(listings, classes or {})
     except SerError as error:
-        return Findings(pd.DataFrame(columns=COLUMNS), [], [str(error)], [], skip_bad)
+        return Findings(pd.DataFrame(columns=COLUMNS), [], [str(error)], [], skip_bad, account)
     errors = []
     try:
         validate(found.clips)
     except SerError as error:
         errors.append(str(error))
-    return Findings(found.clips[COLUMNS], found.problems, errors, found.notes, skip_bad)
+    return Findings(found.clips[COLUMNS], found.problems, errors, found.notes, skip_bad, account)
 
 
 def print_findings(findings: Findings, console: Console | None = None) -> None:
     console = console or Console()
     if len(findings.clips):
         console.print(Text(_summary(findings.clips)), _classes_by_speaker(findings.clips))
+    for line in findings.account:
+        console.print(Text(_plain(line)), soft_wrap=True)
     for heading, style, lines in (
         ("Note", "yellow", findings.notes),
         ("Skipped" if findings.skip_bad else "Problem", "red", findings.problems),

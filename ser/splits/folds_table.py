@@ -1,4 +1,4 @@
-"""A user's table of `id,fold`."""
+"""A user's table of each clip's fold, or of its part in a train/dev/test split."""
 
 import re
 from collections import defaultdict
@@ -11,36 +11,118 @@ import pandas as pd
 
 from ser.errors import SerError, listed
 from ser.manifest import some
-from ser.metadata.filenames import FileIndex
-from ser.metadata.sheets import Row, read_sheet, tidy
+from ser.metadata.roles import TIME_ROLES, Roles, vocabulary
+from ser.metadata.sheets import Column, Sheet, is_missing, read_sheet
+from ser.metadata.split_names import parts_named
+from ser.splits.clip_finder import ClipFinder
 
 TRAINING_ONLY = -1
-TRAINING_NAMES = {"train", "training"}
-COLUMNS = {
-    "id": (
-        "id clipid utteranceid uttid",
-        "path filepath audiopath",
-        "file filename fileid audiofile clip audio wav recording",
-        "name utterance",
-    ),
-    "fold": ("fold folds foldid foldno foldnumber testfold cvfold kfold", "split partition set"),
-}
+HELD_OUT = 1
 NUMBER = re.compile(r"[-+]?\d{1,9}(\.\d+)?(e\+?0?\d)?")
 
 
 def read_folds(
     path: Path, manifest: pd.DataFrame, columns: Mapping[str, Any]
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Each clip's `fold`, and notes on the table. `columns` is `corpus.columns`."""
-    rows = read_sheet(path, COLUMNS, required=("id", "fold"))
-    finder = _ClipFinder(manifest)
-    given: list[set[int]] = [set() for _ in range(len(manifest))]
-    unused = []
-    for row, fold in zip(rows, _numbers(rows, path), strict=True):
-        clips = finder.find(row, path)
-        unused += [] if clips else [row.cells["id"] or f"line {row.line}"]
-        for clip in clips:
-            given[clip].add(fold)
+    """Each clip's `fold`, its `split` if the table gives one, and notes on the table.
+
+    `columns` is `corpus.columns`, since the label table may be the folds table too.
+    """
+    chosen = {role: columns.get(role) for role in ("file", *TIME_ROLES, "ignore")}
+    role_of = vocabulary(chosen)
+
+    def role_in_folds(header: str) -> str | None:
+        return "fold" if role_of(header) == "split" else role_of(header)
+
+    sheet = read_sheet(path, role_in_folds, required=("file", "fold"))
+    roles = Roles(sheet, chosen)
+    column, notes = _fold_column(roles)
+    if sheet.fault:
+        raise SerError(sheet.fault)
+    clips_of_row, unused = ClipFinder(manifest).find(roles, column)
+    if unused:
+        notes.append(f"{len(unused)} row(s) of {path.name} name no clip: {some(unused)}.")
+    if _lists_every_fold(roles, clips_of_row):
+        return {"fold": _test_folds(roles, clips_of_row, manifest)}, notes[1:]
+    texts = {row: _lowered(column.cells[row]) for row in clips_of_row}
+    if not _is_split(set(texts.values())):
+        numbers = _numbers(texts, sheet, column)
+        return {"fold": _one_each(numbers, clips_of_row, manifest, path)}, notes
+    split = _one_each(_parts(texts, sheet, column), clips_of_row, manifest, path)
+    if "train" not in split:
+        raise SerError(f"{path} puts no clip in train. Mark the clips to train on as train.")
+    if "test" not in split:
+        split = np.where(split == "dev", "test", split)
+        notes.append(f"{path.name} has no test part, so its dev part is scored as the test part.")
+    for part in ("dev", "test"):
+        if len(names := sorted({t for t in texts.values() if parts_named(t) == {part}})) > 1:
+            notes.append(f"{some(names)} in {path.name} are scored together.")
+    return {"fold": np.where(split == "train", TRAINING_ONLY, HELD_OUT), "split": split}, notes
+
+
+def _fold_column(roles: Roles) -> tuple[Column, list[str]]:
+    """Beside folds, a split wins: folds would train on its test part."""
+    sheet = roles.sheet
+    roles.take("fold")
+    roles.take("split")
+    fold, split = roles.taken.get("fold"), roles.taken.get("split")
+    if fold and split and _is_split(set(split.cells)):
+        return split, [
+            f"{sheet.path.name} has the columns {split.header} and {fold.header}. The split is "
+            f"used. For the folds, add {split.header} to corpus.columns.ignore."
+        ]
+    if column := fold or split:
+        return column, []
+    splits = [c for c in roles.free() if c.sample() and all(map(parts_named, set(c.sample())))]
+    splits = [c for c in splits if _is_split(set(c.cells)) and len(set(c.cells)) < len(c.cells)]
+    if len(splits) != 1:
+        raise SerError(
+            f"{sheet.path} needs a header row with the columns id and fold, or id and split. "
+            f"{sheet.list_columns()} Rename them, or add a header."
+        )
+    return splits[0], [f"The split comes from the column {splits[0].header} of {sheet.path.name}."]
+
+
+def _lists_every_fold(roles: Roles, clips_of_row: dict[int, list[int]]) -> bool:
+    """Whether the table has a train/test split for each of several folds."""
+    if not roles.taken.keys() >= {"fold", "split"} or not _is_split(set(roles.cells("split"))):
+        return False
+    folds, splits, seen = roles.cells("fold"), roles.cells("split"), defaultdict(set)
+    for row, clips in clips_of_row.items():
+        seen[clips[0]].add(folds[row])
+    return all(len(given) > 1 for given in seen.values()) and all(
+        parts_named(splits[row]) for row in clips_of_row
+    )
+
+
+def _test_folds(
+    roles: Roles, clips_of_row: dict[int, list[int]], manifest: pd.DataFrame
+) -> np.ndarray:
+    """The fold in which each clip is tested."""
+    sheet, fold, split = roles.sheet, roles.taken["fold"], roles.taken["split"]
+    parts = _parts({row: _lowered(split.cells[row]) for row in clips_of_row}, sheet, split)
+    tested = {row: _lowered(fold.cells[row]) for row, part in parts.items() if part == "test"}
+    numbers = _numbers(tested, sheet, fold)
+    tested_clips = {at for row in numbers for at in clips_of_row[row]}
+    if "dev" in parts.values() or len(tested_clips) < len(manifest):
+        raise SerError(
+            f"{sheet.path} has a split for each fold, but not folds in which the others train and "
+            "each clip is tested once. Keep the rows of one fold."
+        )
+    return _one_each(numbers, clips_of_row, manifest, sheet.path)
+
+
+def _one_each(
+    values: Mapping[int, Any],
+    clips_of_row: dict[int, list[int]],
+    manifest: pd.DataFrame,
+    path: Path,
+) -> np.ndarray:
+    """From a value for each row to one for each clip."""
+    given: list[set[Any]] = [set() for _ in range(len(manifest))]
+    for row, value in values.items():
+        for clip in clips_of_row[row]:
+            given[clip].add(value)
     faults = [
         f"{clip} is in folds {sorted(folds)}" if folds else f"{clip} has no row"
         for clip, folds in zip(manifest["id"], given, strict=True)
@@ -48,54 +130,52 @@ def read_folds(
     ]
     if faults:
         raise SerError(
-            f"{path} must give each clip one fold, or -1 for training only:{listed(sorted(faults))}"
+            f"{path} must give each clip one fold (-1 for training only), or one of train, dev "
+            f"and test:{listed(sorted(faults))}"
         )
-    notes = [f"{len(unused)} row(s) of {path.name} name no clip: {some(unused)}."] if unused else []
-    return {"fold": np.array([folds.pop() for folds in given])}, notes
+    return np.array([folds.pop() for folds in given])
 
 
-class _ClipFinder:
-    """An id means its clip. A file name means every clip cut from that file."""
+def _is_split(texts: set[str]) -> bool:
+    return any(parts_named(text) - {"train"} for text in texts)
 
-    def __init__(self, manifest: pd.DataFrame) -> None:
-        self.by_id: dict[str, list[int]] = defaultdict(list)
-        self.by_file: dict[str, list[int]] = defaultdict(list)
-        for at, clip in enumerate(manifest.itertuples()):
-            self.by_id[tidy(clip.id)].append(at)
-            self.by_file[clip.path].append(at)
-        self.corpora = manifest["corpus"].tolist()
-        self.files = FileIndex(self.by_file)
 
-    def find(self, row: Row, table: Path) -> list[int]:
-        written = row.cells["id"]
-        if written in self.by_id:
-            return self.by_id[written]
-        files = self.files.matches(written)
-        clips = [at for file in files[:2] for at in self.by_file[file]]
-        if len(files) > 1 or len({self.corpora[at] for at in clips}) > 1:
+def _parts(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, str]:
+    """Each row's part: train, dev or test."""
+    named = {t: {"train"} if _whole(t) == TRAINING_ONLY else parts_named(t) for t in texts.values()}
+    present = set().union(*named.values())
+    for row, text in texts.items():
+        if len(named[text]) != 1 or (named[text] == {"eval"} and present >= {"dev", "test"}):
+            shown = "empty" if is_missing(text) else repr(column.cells[row])
             raise SerError(
-                f"{table}, line {row.line}: {written} fits several files. "
-                "Write its whole path, or its id from the manifest."
+                f"{sheet.path}, {sheet.place(row)}: {column.header} is {shown}, which has no place "
+                f"in a split. The column holds: {some(sorted(set(named) - {''}))}. Write train, "
+                "dev or test in each row, or else give all folds as whole numbers."
             )
-        return clips
+    meant = {"eval": "dev" if "test" in present else "test"}
+    return {row: meant.get(part, part) for row, text in texts.items() for part in named[text]}
 
 
-def _numbers(rows: list[Row], path: Path) -> list[int]:
+def _numbers(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, int]:
     """Whole numbers stay as they are, and names are numbered from 1."""
-    texts = [row.cells["fold"].lower().replace("\N{MINUS SIGN}", "-") for row in rows]
-    numbers = {text: number for text in set(texts) if (number := _whole(text)) is not None}
-    numbers |= dict.fromkeys(TRAINING_NAMES, TRAINING_ONLY)
+    distinct = set(texts.values())
+    numbers = {text: number for text in distinct if (number := _whole(text)) is not None}
+    numbers |= {text: TRAINING_ONLY for text in distinct if parts_named(text) == {"train"}}
     numbered = any(number != TRAINING_ONLY for number in numbers.values())
-    for row, text in zip(rows, texts, strict=True):
-        is_name = not numbered and any(map(str.isalpha, text))
+    for row, text in texts.items():
+        is_name = not numbered and any(map(str.isalpha, text)) and not is_missing(text)
         if not (numbers[text] >= TRAINING_ONLY if text in numbers else is_name):
             raise SerError(
-                f"{path}, line {row.line}: the fold is {row.cells['fold']!r}. Give all folds as "
-                "whole numbers or all as names, with -1 for training only."
+                f"{sheet.path}, {sheet.place(row)}: the fold is {column.cells[row]!r}. Give all "
+                "folds as whole numbers or all as names, with -1 for training only."
             )
-    names = sorted(set(texts) - numbers.keys(), key=_natural_order)
+    names = sorted(distinct - numbers.keys(), key=_natural_order)
     numbers |= {name: number for number, name in enumerate(names, start=1)}
-    return [numbers[text] for text in texts]
+    return {row: numbers[text] for row, text in texts.items()}
+
+
+def _lowered(cell: str) -> str:
+    return cell.lower().replace("\N{MINUS SIGN}", "-")
 
 
 def _whole(text: str) -> int | None:

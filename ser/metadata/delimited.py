@@ -1,0 +1,58 @@
+"""Rows of CSV and TSV text, also where a quote was left unpaired."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+
+from ser.metadata.table_files import Line
+
+DELIMITERS = ",;\t|"
+
+
+def delimited_rows(lines: Sequence[str], delimiter: str) -> Iterator[Line]:
+    at, width = 0, 0
+    while at < len(lines):
+        cells, taken = _row(lines, at, delimiter, width)
+        yield at + 1, cells
+        at, width = at + taken, max(width, len(cells))
+
+
+def _row(lines: Sequence[str], at: int, delimiter: str, width: int) -> tuple[list[str], int]:
+    """The row that starts on line `at`, and how many lines it takes."""
+    line = lines[at].rstrip("\r\n")
+    if '"' not in line:
+        return line.split(delimiter), 1
+    rest = (lines[later] for later in range(at, len(lines)))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return _cells_of_one_line(line, delimiter), 1
+    if reader.line_num > 1 and _swallows_rows(cells, line, delimiter, width):
+        return _cells_of_one_line(line, delimiter), 1
+    if delimiter == "\t" and len(cells) < width == line.count("\t") + 1:
+        return line.split("\t"), 1  # Two stray quotes, in different cells.
+    return cells, reader.line_num
+
+
+def _swallows_rows(cells: list[str], first_line: str, delimiter: str, width: int) -> bool:
+    """A cell may hold several lines, but not lines that are shaped like rows."""
+    is_whole_row = len(_cells_of_one_line(first_line, delimiter)) >= width > 1
+    for cell in cells:
+        later = sum(1 for line in cell.splitlines()[1:] if line.strip())
+        separators = cell.count(delimiter)
+        if later and separators and delimiter == "\t":
+            return True
+        if later and is_whole_row and separators >= later * (width - 1):
+            return True
+    return is_whole_row and len(cells) != width
+
+
+def _cells_of_one_line(line: str, delimiter: str) -> list[str]:
+    """Quotes count only where they enclose a whole cell."""
+    separator = re.escape(delimiter)
+    cell = rf'(?: *"((?:[^"]|"")*+)" *|([^{separator}]*)){separator}'
+    return [
+        quoted.replace('""', '"') or plain.strip('" ')
+        for quoted, plain in re.findall(cell, line + delimiter)
+    ]

@@ -1,0 +1,207 @@
+"""Which column of a table takes which role."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from ser.errors import SerError
+from ser.metadata.filenames import FileIndex, has_audio_suffix
+from ser.metadata.sheets import Column, RoleOf, Sheet, header_key, headers
+from ser.metadata.times import is_date, seconds, time_role, time_unit
+from ser.settings import COLUMN_ROLES
+
+# For each role, groups of header names. An earlier group wins; two from one group are unclear.
+HEADERS = {
+    "file": (
+        "path filepath audiopath audiofilepath wavpath relativepath fullpath wavscp",
+        "file filename audiofile audiofilename wavfile wavname wavfilename soundfile",
+        "audio wav recording clip clipname audiourl",
+        "id clipid fileid audioid utteranceid uttid recordingid",
+        "name utterance",
+    ),
+    "label": (
+        "label labels emotion emotions emotionlabel emo utt2emo utt2emotion utt2label utt2lab",
+        "class category emoclass emotionclass emotioncategory gtemotion utt2class utt2category",
+        "target",
+    ),
+    "speaker": (
+        "speaker speakerid speakers spk spkid spkr spkrid speakerno speakernumber utt2spk",
+        "speakername actor actorid talker",
+        "subject subjectid participant participantid person personid clientid",
+    ),
+    "session": ("session sessionid sessionno sessionnumber sess utt2session utt2sess",),
+    "fold": ("fold folds foldid foldno foldnumber testfold cvfold kfold utt2fold",),
+    "split": ("split splits splitset datasplit partition utt2split", "set subset"),
+}
+ROLE_AND_RANK = {
+    name: (role, rank)
+    for role, groups in HEADERS.items()
+    for rank, group in enumerate(groups)
+    for name in group.split()
+}
+TIME_ROLES = ("start", "end", "duration")
+
+
+class UnclearColumnError(SerError):
+    """Several columns fit a role equally well."""
+
+
+def how_to_set(role: str, header: str = "HEADER") -> str:
+    quoted = header if re.fullmatch(r"[\w.,-]+", header) else f'"{header}"'
+    return f"--column {role}={quoted} (corpus.columns.{role} in params.yaml)"
+
+
+def vocabulary(chosen: Mapping[str, Any]) -> RoleOf:
+    """The role of a header, with the user's `corpus.columns` first."""
+    own = {header_key(name): role for role, name in chosen.items() if role != "ignore" and name}
+
+    def role_of(header: str) -> str | None:
+        key = header_key(header)
+        known = own.get(key) or ROLE_AND_RANK.get(key, (None,))[0] or time_role(header)
+        return known if key else None
+
+    return role_of
+
+
+class Roles:
+    """A sheet's columns, given their roles one by one. `chosen` is `corpus.columns`."""
+
+    def __init__(self, sheet: Sheet, chosen: Mapping[str, Any]) -> None:
+        self.sheet = sheet
+        self.chosen = {role: name for role, name in chosen.items() if name and role != "ignore"}
+        self.taken: dict[str, Column] = {}
+        for role, name in self.chosen.items():
+            if found := self._named(name):
+                self.taken[role] = self._only(role, found)
+        ignore = chosen.get("ignore") or []
+        names = [ignore] if isinstance(ignore, str) else ignore
+        names = [n for name in names for n in ([name] if self._named(name) else name.split(","))]
+        self.passed_over = [column for name in names for column in self._named(name)]
+        self.unknown_names = [name for name in names if not self._named(name)]
+
+    def free(self) -> list[Column]:
+        """The columns that have no role, and that the user has not ruled out."""
+        settled = {*self.taken.values(), *self.passed_over}
+        return [column for column in self.sheet.columns if column not in settled]
+
+    def candidates(self, role: str) -> list[list[Column]]:
+        """The free columns with a header of this role, in groups, best first."""
+        free = [(ROLE_AND_RANK.get(header_key(column.header)), column) for column in self.free()]
+        ranks = range(len(HEADERS[role]))
+        groups = ([column for key, column in free if key == (role, rank)] for rank in ranks)
+        return [group for group in groups if group]
+
+    def take(self, role: str, fits: Callable[[Column], bool] = lambda column: True) -> None:
+        if role in self.taken or role in self.chosen:
+            return
+        groups = [[column for column in group if fits(column)] for group in self.candidates(role)]
+        filled = [[column for column in group if any(column.cells)] for group in groups]
+        if found := next(filter(None, [*filled, *groups]), None):
+            self.taken[role] = self._only(role, found)
+
+    def take_files(self, index: FileIndex) -> None:
+        """A header alone is not enough: `id` and `utterance` often name no file."""
+        if "file" in self.taken or "file" in self.chosen:
+            return
+        for group in self.candidates("file"):
+            if found := [c for c in group if _names_files(c, index, under_file_header=True)]:
+                found = [c for c in found if any(map(index.matches, c.sample()))] or found
+                self.taken["file"] = self._only("file", found, lambda c: _files_of(c, index))
+                return
+        others = [column for column in self.free() if not vocabulary({})(column.header)]
+        if found := [c for c in others if _names_files(c, index, under_file_header=False)]:
+            self.taken["file"] = self._only("file", found, lambda c: _files_of(c, index))
+
+    def take_times(self) -> None:
+        """A start with an end or a duration. A lone end or duration says nothing."""
+        named = {role: self._time_column(role) for role in (*TIME_ROLES, "offset", "from", "to")}
+        start, end, duration = (self.taken.get(role) or named[role] for role in TIME_ROLES)
+        if start and not end:
+            end = named["offset"] or named["to"]
+        if not start:
+            end = end or named["to"]
+            start = (named["from"] or named["offset"]) if end or duration else None
+        if not start and self.taken.keys() & {"end", "duration"}:
+            raise SerError(f"{self.sheet.path} has no start column. Give {how_to_set('start')}.")
+        if not start:
+            return
+        if end and ("end" in self.taken or "duration" not in self.taken):
+            self.taken.pop("duration", None)
+            self.taken |= {"start": start, "end": end}
+        elif duration:
+            self.taken |= {"start": start, "duration": duration}
+        else:
+            raise SerError(
+                f"{self.sheet.path} has a start column, {start.header}, but no end column. "
+                f"{self.sheet.list_columns()} Give {how_to_set('end')} or a duration, or "
+                f"{how_to_set('ignore', start.header)} to use whole files."
+            )
+
+    def cells(self, role: str) -> list[str]:
+        column = self.taken.get(role)
+        return column.cells if column else [""] * len(self.sheet.lines)
+
+    def describe(self) -> str:
+        roles = (role for role in COLUMN_ROLES if role in self.taken)
+        taken = ", ".join(f"{role} = {self.taken[role].header}" for role in roles)
+        ignored = [column for column in self.sheet.columns if column not in self.taken.values()]
+        text = f"{taken or 'no known column'}. Ignored columns: {headers(ignored) or 'none'}."
+        sheets = ", ".join(self.sheet.other_sheets)
+        return f"{text} Ignored sheets: {sheets}." if sheets else text
+
+    def _named(self, name: str) -> list[Column]:
+        columns, key = self.sheet.columns, header_key(name)
+        exact = [column for column in columns if column.header == name.strip()]
+        return exact or [column for column in columns if key and header_key(column.header) == key]
+
+    def _time_column(self, role: str) -> Column | None:
+        """ELAN writes each time in several units at once."""
+        found = [c for c in self.free() if time_role(c.header) == role and c.sample()]
+        found = [column for column in found if not all(map(is_date, column.sample()))]
+        if role not in ("start", "end"):
+            found = [c for c in found if any(seconds(cell) is not None for cell in c.sample())]
+        if not found or role in self.taken:
+            return None
+        best = min(time_unit(column.header)[0] for column in found)
+        found = [column for column in found if time_unit(column.header)[0] == best]
+        return self._only(role, found) if role in ("start", "end") else found[0]
+
+    def _only(
+        self, role: str, found: Sequence[Column], meaning: Callable[[Column], Any] | None = None
+    ) -> Column:
+        """Columns that fit equally well leave no doubt if they say the same."""
+        meaning = meaning or (_groups if role in ("speaker", "session") else _lowered)
+        if any(meaning(column) != meaning(found[0]) for column in found[1:]):
+            fix = f"Choose one with {how_to_set(role)}"
+            if role not in COLUMN_ROLES:
+                fix = "Add all but one to corpus.columns.ignore"
+            raise UnclearColumnError(
+                f"{self.sheet.path}: {' or '.join(column.header for column in found)} could be the "
+                f"{role} column. {self.sheet.list_columns()} {fix}."
+            )
+        return found[0]
+
+
+def _names_files(column: Column, index: FileIndex, under_file_header: bool) -> bool:
+    sample = column.sample()
+    if under_file_header:
+        cells: Iterable[str] = (cell for cell in column.cells if cell)
+        named_one = (len(index.matches(cell)) == 1 or cell.endswith("|") for cell in cells)
+        return any(map(has_audio_suffix, sample)) or any(named_one)
+    # A row's number, a take or a rating is no file's name just because there is a 1.wav.
+    named = [cell for cell in sample if not re.fullmatch(r"[\d.,]{1,4}", cell)]
+    named = [cell for cell in named if index.matches(cell)]
+    return any(map(has_audio_suffix, named)) or 2 * len(named) > len(sample)
+
+
+def _files_of(column: Column, index: FileIndex) -> list[list[str]]:
+    return [index.matches(cell) for cell in column.cells]
+
+
+def _groups(column: Column) -> list[int]:
+    first: dict[str, int] = {}
+    return [first.setdefault(cell, row) for row, cell in enumerate(column.cells)]
+
+
+def _lowered(column: Column) -> list[str]:
+    return [cell.lower() for cell in column.cells]

@@ -1,0 +1,90 @@
+"""The manifest's clips that the rows of a folds table mean."""
+
+from collections import defaultdict
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ser.errors import SerError
+from ser.metadata import spans
+from ser.metadata.filenames import FileIndex
+from ser.metadata.roles import Roles, vocabulary
+from ser.metadata.sheets import Column, tidy
+from ser.metadata.times import seconds
+
+
+class ClipFinder:
+    """An id means its clip. A file name means every clip cut from that file."""
+
+    def __init__(self, manifest: pd.DataFrame) -> None:
+        self.by_id: dict[str, list[int]] = defaultdict(list)
+        self.by_file: dict[str, list[int]] = defaultdict(list)
+        self.by_span: dict[tuple[str, float, float], list[int]] = defaultdict(list)
+        for at, clip in enumerate(manifest.itertuples()):
+            self.by_id[tidy(clip.id)].append(at)
+            self.by_file[clip.path].append(at)
+            self.by_span[clip.path, *np.nan_to_num([clip.start, clip.end])].append(at)
+        self.corpora = manifest["corpus"].tolist()
+        self.files = FileIndex(self.by_file)
+
+    def find(self, roles: Roles, folds: Column) -> tuple[dict[int, list[int]], list[str]]:
+        """The clips of each row that has any, and the names in the other rows."""
+        names, files = self._naming_column(roles, folds)
+        folds_of_file = defaultdict(set)
+        for name, fold in zip(names.cells, folds.cells, strict=True):
+            folds_of_file[tuple(files[name])].add(fold.lower())
+        with suppress(SerError):  # Times that make no segments leave each row its whole file.
+            roles.take_times()
+        found, unused, unclear = {}, [], []
+        for row, name in enumerate(names.cells):
+            paths = files[name]
+            clips = [at for path in paths[:2] for at in self.by_file[path]]
+            is_parted = "start" in roles.taken and len(folds_of_file[tuple(paths)]) > 1
+            if name in self.by_id and not (is_parted and len(paths) == 1):
+                clips = self.by_id[name]
+            elif len(paths) > 1 or len({self.corpora[at] for at in clips}) > 1:
+                clips = []
+                unclear.append(row)
+            elif is_parted and paths:
+                clips = self._segment(paths[0], roles, row)
+            if clips:
+                found[row] = clips
+            else:
+                unused.append(name or roles.sheet.place(row))
+        if unclear and len({at for clips in found.values() for at in clips}) < len(self.corpora):
+            raise SerError(
+                f"{roles.sheet.path}, {roles.sheet.place(unclear[0])}: {names.cells[unclear[0]]} "
+                "fits several files. Write its whole path, or its id from the manifest."
+            )
+        return found, unused
+
+    def _naming_column(self, roles: Roles, folds: Column) -> tuple[Column, dict[str, list[str]]]:
+        """The column that names most clips, and the files that each of its cells may mean."""
+        columns = [column for group in roles.candidates("file") for column in group]
+        columns = [roles.taken["file"]] if "file" in roles.taken else columns
+        # Of equals the first wins, and a manifest's id is more exact than its path.
+        columns.sort(key=lambda c: not any("@" in cell and cell in self.by_id for cell in c.cells))
+        if not any(map(self._hits, columns)):
+            role_of = vocabulary({})
+            others = (c for c in roles.free() if c is not folds and not role_of(c.header))
+            columns += [column for column in others if self._hits(column) > 0.5]
+        if not columns:
+            sheet = roles.sheet
+            raise SerError(f"{sheet.path}: no column names the clips. {sheet.list_columns()}")
+        best = max(columns, key=lambda column: min(self._hits(column), 0.5))
+        return best, self.files.resolve(best.cells)
+
+    def _hits(self, column: Column) -> float:
+        sample = column.sample()
+        hits = sum(cell in self.by_id or bool(self.files.matches(cell)) for cell in sample)
+        return hits / max(1, len(sample))
+
+    def _segment(self, path: str, roles: Roles, row: int) -> list[int]:
+        """The clip with a row's times, however the label table's reader took them."""
+        for clock in (seconds, *spans.CLOCK_NOTES):
+            with suppress(SerError):
+                start, end = spans.span_of(roles, row, clock) or (0.0, 0.0)
+                if clips := self.by_span.get((path, start, end)):
+                    return clips
+        return []
