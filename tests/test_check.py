@@ -2,8 +2,11 @@ import io
 
 import pytest
 from rich.console import Console
+from typer.testing import CliRunner
 
+from ser.cli import app
 from ser.corpora.synthetic import speak, write_wav
+from ser.errors import SerError
 from ser.project.check import check, print_findings
 from ser.settings import Source
 
@@ -46,3 +49,56 @@ def test_errors_are_findings_too(source, tmp_path):
     ):
         assert not findings.ok
         assert cause in printed(findings)[-2]
+
+
+def ser_check(*arguments):
+    result = CliRunner().invoke(app, ["check", *map(str, arguments)], catch_exceptions=False)
+    return result.exit_code, result.stdout
+
+
+@pytest.fixture
+def with_table(source, tmp_path):
+    rows = ["ann/calm/1,x,ann", "bob/calm/1,y,bob", "2,z,ann", "gone.wav,x,bob"]
+    (tmp_path / "t.csv").write_text("\n".join(["take,Mood,who", *rows]))
+    (tmp_path / "speakers.csv").write_text("speaker,age\nann,30")
+    return tmp_path
+
+
+def test_columns_and_parameters_from_the_command_line(with_table):
+    options = [
+        "--column",
+        "file=take",
+        "--column",
+        "Label=mood",
+        "-S",
+        "corpus.columns.speaker=who",
+    ]
+    options += ["-S", "corpus.skip_bad=true", "-S", "corpus.classes={z: x}"]
+    code, text = ser_check(with_table, *options)
+    assert code == 0
+    assert "3 clips, 2 classes, 2 speakers" in text
+    assert "Table t.csv: file = take, label = Mood, speaker = who. Ignored columns: none." in text
+    assert "Ignored tables: speakers.csv." in text
+    assert str(with_table) not in text
+
+
+@pytest.mark.parametrize("fault", ["corpus.classes={typo: x}", "corpus.columns.speaker=nobody"])
+def test_the_account_is_given_when_the_check_fails(with_table, fault):
+    options = ["--column", "file=take", "--column", "label=Mood", "-S", fault]
+    code, text = ser_check(with_table, *options)
+    assert code == 1
+    assert "Table t.csv: file = take, label = Mood. Ignored columns: who." in text
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        (("--column", "lable=Mood"), "Did you mean label?"),
+        (("--column", "Mood"), "Write it like"),
+        (("-S", "folds.count=2"), "only corpus"),
+        (("-S", "corpus.skip_bda=true"), "Did you mean skip_bad?"),
+    ],
+)
+def test_a_wrong_option_is_named(tmp_path, option, message):
+    with pytest.raises(SerError, match=message):
+        ser_check(tmp_path, *option)

@@ -56,6 +56,8 @@ def read(tmp_path):
             {"b": {"pth": "x"}},
             "corpus.more.b.pth is no parameter. Did you mean path",
         ),
+        ("corpus.columns", {"lable": "Mood"}, "corpus: columns.lable is no role"),
+        ("corpus.more", {"b": {"columns": {"file": ["a"]}}}, "columns.file must be one header"),
         ("branches.hidden", {"is1o": [8]}, "branches.hidden.is1o is no group. Did you mean is10?"),
         ("features", {"is10": {}}, "features.groups is missing."),
         ("features.groups", ["egemap"], "egemap is no feature group. Did you mean egemaps?"),
@@ -83,6 +85,8 @@ def test_all_faults_are_listed_together(read):
         ("audio.trim", "no", False),
         ("folds.count", "5", 5),
         ("corpus.path", "", "data/unset"),
+        ("corpus.columns", None, {}),
+        ("corpus.columns", {"label": 2}, {"label": "2"}),
         ("corpus.classes", None, {}),
         ("corpus.classes", {1: "anger"}, {"1": "anger"}),
         ("features.is10", None, {}),
@@ -94,6 +98,12 @@ def test_an_unambiguous_slip_is_read_as_meant(read, name, slip, meant):
 
 def test_a_further_corpus_may_be_just_a_name(read):
     assert read({"corpus.more": {"ravdess": None}}).corpus.more == {"ravdess": Source()}
+
+
+def test_parameters_from_before_corpus_columns_still_hold(read):
+    earlier = DEFAULT_TEXT.replace("  columns: {}\n", "")
+    assert earlier != DEFAULT_TEXT
+    assert read(earlier.encode()) == read(DEFAULT_TEXT.encode())
 
 
 def test_a_small_number_as_dvc_writes_it_is_a_number(read):

@@ -33,11 +33,11 @@ def label_from_folders(
     for table in giving_speakers:
         _fill_speakers(found, table)
     # Why a table gave no labels is more to the point than why the folders give none.
-    suspects = [t for t in tables.opened if t.has_labels() or t.roles.taken.keys() & columns]
-    suspects = [*naming, *suspects, *(t for t in tables.opened if _is_spreadsheet(t))]
+    with_labels = [table for table in tables.opened if table.has_labels()]
+    suspects = [*with_labels, *naming, *filter(_may_be_meant, tables.opened)]
     reason = next(filter(None, (table.lacking("label") for table in suspects)), None)
     if columns.get("label") and not naming:
-        raise reason or SerError(f"corpus.columns is set, but {tables.root} holds no table.")
+        raise reason or SerError(f"A label column is given, but {tables.root} holds no table.")
     try:
         by_folder = label_by_folder(found.clips, tables.root, _listed_speakers(tables))
     except SerError as error:
@@ -48,7 +48,7 @@ def label_from_folders(
         unused = [*filter(None, settled), *table.roles.free()]
         if table.lacking() or not all(_changes_nothing(c, table, classes) for c in unused):
             raise _unused(table)
-    if reason and len(set(classes.values())) < 2:
+    if reason and with_labels and len(set(classes.values())) < 2:
         raise reason
     found.account += [f"Table {t.name}: {t.roles.describe()}" for t in giving_speakers]
     found.account += by_folder.account
@@ -56,8 +56,9 @@ def label_from_folders(
     return giving_speakers
 
 
-def _is_spreadsheet(table: LabelTable) -> bool:
-    return table.sheet.path.suffix.lower() in SPREADSHEETS
+def _may_be_meant(table: LabelTable) -> bool:
+    path = table.sheet.path
+    return path.suffix.lower() in SPREADSHEETS and not ABOUT_SPEAKERS.search(path.stem)
 
 
 def _fill_speakers(found: Scan, table: LabelTable) -> None:

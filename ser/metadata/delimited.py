@@ -28,24 +28,20 @@ def _row(lines: Sequence[str], at: int, delimiter: str, width: int) -> tuple[lis
         cells = next(reader)
     except csv.Error:
         return _cells_of_one_line(line, delimiter), 1
-    if reader.line_num > 1 and _swallows_rows(cells, line, delimiter, width):
+    taken = lines[at : at + reader.line_num]
+    if len(taken) > 1 and _swallows_rows(cells, taken, delimiter, width):
         return _cells_of_one_line(line, delimiter), 1
     if delimiter == "\t" and len(cells) < width == line.count("\t") + 1:
         return line.split("\t"), 1  # Two stray quotes, in different cells.
-    return cells, reader.line_num
+    return [cell.strip('"') if cell.count('"') == 1 else cell for cell in cells], len(taken)
 
 
-def _swallows_rows(cells: list[str], first_line: str, delimiter: str, width: int) -> bool:
+def _swallows_rows(cells: list[str], lines: Sequence[str], delimiter: str, width: int) -> bool:
     """A cell may hold several lines, but not lines that are shaped like rows."""
-    is_whole_row = len(_cells_of_one_line(first_line, delimiter)) >= width > 1
-    for cell in cells:
-        later = sum(1 for line in cell.splitlines()[1:] if line.strip())
-        separators = cell.count(delimiter)
-        if later and separators and delimiter == "\t":
-            return True
-        if later and is_whole_row and separators >= later * (width - 1):
-            return True
-    return is_whole_row and len(cells) != width
+    if delimiter == "\t" and any("\t" in cell and cell.splitlines()[1:] for cell in cells):
+        return True
+    widths = [len(_cells_of_one_line(line, delimiter)) for line in lines if line.strip()]
+    return widths[0] == width > 1 and 2 * widths[1:].count(width) >= len(widths) - 1
 
 
 def _cells_of_one_line(line: str, delimiter: str) -> list[str]:

@@ -66,15 +66,14 @@ def print_findings(findings: Findings, console: Console | None = None) -> None:
     console = console or Console()
     if len(findings.clips):
         console.print(Text(_summary(findings.clips)), _classes_by_speaker(findings.clips))
-    for line in findings.account:
-        console.print(Text(_plain(line)), soft_wrap=True)
     for heading, style, lines in (
-        ("Note", "yellow", findings.notes),
-        ("Skipped" if findings.skip_bad else "Problem", "red", findings.problems),
-        ("Error", "bold red", findings.errors),
+        ("Note: ", "yellow", findings.notes),
+        ("", "", findings.account),
+        ("Skipped: " if findings.skip_bad else "Problem: ", "red", findings.problems),
+        ("Error: ", "bold red", findings.errors),
     ):
         for line in lines:
-            console.print(Text.assemble((f"{heading}: ", style), _plain(line)), soft_wrap=True)
+            console.print(Text.assemble((heading, style), _plain(line)), soft_wrap=True)
     console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
 
 

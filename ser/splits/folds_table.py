@@ -73,8 +73,8 @@ def _fold_column(roles: Roles) -> tuple[Column, list[str]]:
         ]
     if column := fold or split:
         return column, []
-    splits = [c for c in roles.free() if c.sample() and all(map(parts_named, set(c.sample())))]
-    splits = [c for c in splits if _is_split(set(c.cells)) and len(set(c.cells)) < len(c.cells)]
+    others = {c: set(c.sample()) for c in roles.free() if not vocabulary({})(c.header)}
+    splits = [c for c, names in others.items() if _is_split(names) and all(map(parts_named, names))]
     if len(splits) != 1:
         raise SerError(
             f"{sheet.path} needs a header row with the columns id and fold, or id and split. "
