@@ -52,6 +52,8 @@ def test_encodings_and_separators(tmp_path, encoding, separator, newline):
         text().replace("é", "e\N{COMBINING ACUTE ACCENT}"),
         text().replace("Ärger", '"Ärger'),
         text().replace("Zoë", '"Zoë').replace("007", '007"'),
+        text() + "Total,3,\n",
+        'File,Emotion,Speaker ID\nné.wav,"colère\tZoë\nb.wav\tÄrger",007\nc.wav,sad,8\n',
         text(newline=',"two, or\nthree lines"\n'),
     ],
 )

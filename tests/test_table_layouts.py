@@ -80,6 +80,12 @@ def test_label_studio_csv(folder):
     assert "d.wav, e.wav" in folder.notes[0]
 
 
+def test_a_known_header_beats_label_studios_other_column(folder):
+    rows = ["1,a.wav,sad,yes", "2,b.wav,calm,yes", "3,c.wav,calm,no"]
+    folder.record("a.wav", "b.wav", "c.wav").write("t.csv", "annotation_id,audio,emotion,ok", *rows)
+    assert folder.scan().labels() == LABELS | {"c": "calm"}
+
+
 def test_label_studio_json(folder):
     def task(name, *results, **annotation):
         result = [{"from_name": control, "value": value} for control, value in results]
@@ -139,6 +145,23 @@ def test_a_missing_file_is_not_another_folders(folder, above, others):
     assert "there is no file" in folder.problems[0]
 
 
+def test_a_bare_name_is_not_another_speakers_file(folder):
+    folder.record("anna/01.wav", "anna/02.wav", "ben/03.wav", seconds=1)
+    folder.write("t.csv", "file,label,speaker", "01.wav,x,ben", "02.wav,x,anna", "03.wav,y,ben")
+    assert folder.scan().labels() == {"02": "x", "03": "y"}
+
+
+def test_ids_whose_zeros_a_spreadsheet_dropped(folder):
+    folder.record("001.wav", "010.wav").write("t.csv", "id,label", "1,x", "10,y")
+    assert folder.scan().labels() == {"001": "x", "010": "y"}
+
+
+def test_a_table_of_takes_keeps_speakers_from_becoming_classes(folder):
+    folder.record("ann/1.wav", "bob/1.wav").write("t.csv", "who,take,mood", "ann,1,x", "bob,1,y")
+    with pytest.raises(SerError, match="Its columns are: who, take, mood"):
+        folder.scan()
+
+
 def test_files_that_were_moved_into_one_folder_are_found(folder):
     folder.record("a.wav", "b.wav").write("t.csv", "file,label", "ann/a.wav,sad", "bob/b.eaf,calm")
     assert folder.scan().labels() == LABELS
@@ -181,6 +204,11 @@ def test_a_table_that_changes_no_label_stops_nothing(folder, lines):
     folder.record("sad/a.wav", "calm/b.wav").write("t.csv", *lines).write("sad/a.txt", "a.wav x")
     assert folder.scan().labels() == LABELS
     assert folder.account.endswith("folders: calm, sad.\nIgnored tables: t.csv.")
+
+
+def test_a_speaker_sheet_whose_ids_fit_files_stops_nothing(folder):
+    folder.record("sad/1.wav", "calm/2.wav").write("actors.csv", "id,town", "1,Ulm", "2,Kiel")
+    assert folder.scan().labels() == {"1": "sad", "2": "calm"}
 
 
 def test_a_table_of_speakers_joins_class_folders(folder):

@@ -62,6 +62,7 @@ def test_times_as_pandas_writes_them(tmp_path_factory, start, length):
         ("bis,von", "1.5,0.5", "2.75,1"),
         ("Anfang,Ende", "0:00.5,0:01.5", "0:01,0:02.75"),
         ("in,out", "500,1500", "1000,2750"),
+        ("sentence_start,sentence_end", "0.5,1.5", "1,2.75"),
         ("position,duration", "0.5,1", "1,1.75"),
     ],
 )
@@ -81,6 +82,7 @@ def test_an_unknown_pair_is_read_once_it_is_named(table):
         ("duration,created_at", "3.0,2024-01-01 10:00", "3.0,2024-01-01 10:05"),
         ("x,duration", "0,3.0", "0,3.0"),
         ("valence,arousal", "1,2.5", "1.5,3"),
+        ("a1_A,a1_V,a1_D", "1.5,2.5,4.0", "1.0,2.0,4.5"),
         ("down_votes,up_votes", "0,2", "0,2"),
         ("low,high", "4,9", "5,7"),
         ("from,to", "1990,1994", "2001,2002"),

@@ -53,7 +53,7 @@ def label_by_folder(clips: Sequence[Clip], root: Path, speakers: Collection[str]
             found.problems.append(f"{clip.path} has no label: it lies in no class's folder.")
     names = sorted({clip.label for clip in found.clips})
     _refuse_speaker_folders(names, root, speakers)
-    found.account.append(f"The labels are the names of the folders: {some(names)}.")
+    found.account.append(f"The classes are the names of the folders: {some(names)}.")
     if splits:
         found.account.append(f"The folders {some(sorted(splits))} give no classes and no folds.")
     return found

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ser.corpora.base import Clip, Corpus, Scan
 from ser.corpora.class_folders import label_by_folder
@@ -15,6 +16,7 @@ from ser.errors import SerError
 from ser.manifest import some
 from ser.metadata.kaldi import RECORDINGS
 from ser.metadata.labels import are_ratings, class_name, is_no_speech, one_spelling
+from ser.metadata.split_names import parts_named
 from ser.settings import Source
 
 
@@ -55,6 +57,8 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
 def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> None:
     for table in tables:
         table.scan_into(found, needs_labels)
+    if len(set().union(*(parts_named(table.name) for table in tables))) > 1:
+        found.account.append("The tables are pooled. To keep their split, give it in folds.file.")
     named = set().union(*(table.named for table in tables))
     unnamed = sorted(set(tables[0].recordings.paths) - named)
     found.note_files(unnamed, f"left out, with no row in {some([t.name for t in tables])}")
@@ -73,13 +77,13 @@ def _folders_give_classes(recordings: Recordings) -> bool:
 def _fill_from_names(found: Scan, pattern: Pattern) -> None:
     """The pattern supplies what the table, if there is one, leaves open."""
     clips, found.clips = found.clips, []
-    supplied = set()
+    supplied: set[str] = set()
     for clip in clips:
         fields = pattern.match(clip.path)
         if fields is not None:
-            missing = {name: value for name, value in fields.items() if not getattr(clip, name)}
+            missing: dict[str, Any] = {n: v for n, v in fields.items() if not getattr(clip, n)}
             supplied |= missing.keys()
-            found.clips.append(Clip(**vars(clip) | missing))
+            found.clips.append(replace(clip, **missing))
         elif all(getattr(clip, name) for name in pattern.fields):
             found.clips.append(clip)
         else:

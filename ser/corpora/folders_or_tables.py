@@ -10,6 +10,7 @@ from ser.corpora.class_folders import label_by_folder
 from ser.corpora.label_table import LabelTable
 from ser.corpora.table_search import ABOUT_SPEAKERS, SPREADSHEETS, FolderTables
 from ser.errors import SerError
+from ser.metadata.filenames import has_audio_suffix
 from ser.metadata.labels import class_name
 from ser.metadata.roles import vocabulary
 from ser.metadata.sheets import Column, header_key
@@ -25,7 +26,9 @@ def label_from_folders(
     found: Scan, tables: FolderTables, columns: Mapping[str, Any]
 ) -> list[LabelTable]:
     """Label the clips in `found`, and return the tables that gave them speakers."""
-    naming = [table for table in tables.opened if table.names_files()]
+    for table in tables.opened:
+        table.take_numbered_files()
+    naming = [table for table in tables.opened if table.names_files() and not _is_by_chance(table)]
     for table in naming:
         table.roles.take("speaker")
         table.roles.take("session")
@@ -54,6 +57,15 @@ def label_from_folders(
     found.account += by_folder.account
     found.clips, found.problems = by_folder.clips, found.problems + by_folder.problems
     return giving_speakers
+
+
+def _is_by_chance(table: LabelTable) -> bool:
+    """The `id` or `name` in a speaker sheet may fit a recording too."""
+    column = table.roles.taken["file"]
+    if header_key(column.header) not in ("id", "name") or any(map(has_audio_suffix, column.cells)):
+        return False
+    is_short = 2 * len(column.cells) < len(table.recordings.paths)
+    return is_short or bool(ABOUT_SPEAKERS.search(table.sheet.path.stem))
 
 
 def _may_be_meant(table: LabelTable) -> bool:
@@ -95,7 +107,7 @@ def _changes_nothing(column: Column, table: LabelTable, classes: dict[str, str])
         return True
     rows = zip(table.files, column.cells, strict=True)
     return bool(HARMLESS_HEADERS.fullmatch(header_key(column.header))) or all(
-        class_name(cell) == classes.get(paths[0]) for paths, cell in rows if len(paths) == 1
+        class_name(cell) in map(classes.get, paths) for paths, cell in rows if paths
     )
 
 

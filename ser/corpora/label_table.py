@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from ser.metadata import label_studio, spans
 from ser.metadata.label_studio import Mark, marks
 from ser.metadata.labels import are_ratings, class_name, is_no_speech, is_rating
 from ser.metadata.roles import Roles, how_to_set, vocabulary
-from ser.metadata.sheets import read_sheet
+from ser.metadata.sheets import header_key, read_sheet
 from ser.metadata.split_names import parts_named
 from ser.metadata.times import seconds
+
+FOOTERS = {"total", "totals", "sum", "grandtotal"}
 
 
 class LabelTable:
@@ -34,7 +37,13 @@ class LabelTable:
     @cached_property
     def files(self) -> list[list[str]]:
         """For each row, the files that it may mean."""
-        return self.recordings.find(self.roles.cells("file"), self.sheet.path)
+        cells = self.roles.cells("file")
+        files = self.recordings.find(cells, self.sheet.path)
+        columns = [self.roles.taken.get("speaker"), *chain(*self.roles.candidates("speaker"))]
+        speakers = next(filter(None, columns), None)
+        if not speakers or len(set(cells)) < len(cells):  # Segments of one file differ in speaker.
+            return files
+        return _in_speakers_folders(files, cells, speakers.cells)
 
     @cached_property
     def named(self) -> set[str]:
@@ -43,11 +52,23 @@ class LabelTable:
     def names_files(self) -> bool:
         return "file" in self.roles.taken and any(self.files)
 
+    def take_numbered_files(self) -> None:
+        """Bare numbers are too weak to choose the file column, unless they cover the recordings."""
+        enough = 0.8 * len(self.recordings.paths)
+        if "file" in self.roles.taken or not enough <= len(self.sheet.lines):
+            return
+        for column in self.roles.free():
+            covered = {p for cell in set(column.cells) for p in self.recordings.index.matches(cell)}
+            if len(covered) >= enough and vocabulary({})(column.header) in (None, "file"):
+                self.roles.taken["file"] = column
+                return
+
     def has_labels(self) -> bool:
-        if "label" not in self.roles.chosen and self.roles.candidates("label"):
-            return True
-        if self._is_label_studio and not self.roles.chosen.get("label"):
-            self._take_only_control()
+        if "label" not in self.roles.chosen and "label" not in self.roles.taken:
+            if self.roles.candidates("label"):
+                return True
+            if self._is_label_studio:
+                self._take_only_control()
         return "label" in self.roles.taken
 
     def lacking(self, *required: str) -> SerError | None:
@@ -93,8 +114,8 @@ class LabelTable:
             )
         cells = [self.roles.cells(role) for role in ("file", "label", "speaker", "session")]
         for row, (file, label, speaker, session) in enumerate(zip(*cells, strict=True)):
-            if not (file or label):
-                continue  # such as a line of totals
+            if not (file or label) or (header_key(file) in FOOTERS and not self.files[row]):
+                continue
             try:
                 found.clips += self._clips(row, file, label, (speaker, session), clock)
             except SerError as error:
@@ -122,7 +143,7 @@ class LabelTable:
         ]
         if len(controls) == 1:
             chosen = [v for c in controls[0].sample() for m in marks(c) or [] for v in m.values]
-            if len(set(chosen)) < len(chosen):
+            if 1 < len(set(chosen)) < len(chosen):
                 self.roles.taken["label"] = controls[0]
 
     def _refuse_ratings(self) -> None:
@@ -190,6 +211,19 @@ class LabelTable:
                 )
             speaker, session = (_value_for(mark, cell) for cell in who)
             yield Clip(path, label, speaker, session, *(span or (None, None)))
+
+
+def _in_speakers_folders(
+    files: list[list[str]], cells: list[str], speakers: list[str]
+) -> list[list[str]]:
+    """Where speakers have folders, ben's row for `01.wav` does not mean `anna/01.wav`."""
+    folders = [{part for path in paths for part in path.split("/")[:-1]} for paths in files]
+    owners = set(speakers) & set().union(*folders)
+    kept = []
+    for paths, above, speaker, cell in zip(files, folders, speakers, cells, strict=True):
+        is_anothers = speaker in owners and speaker not in above and bool(above & owners)
+        kept.append([] if is_anothers and not set(cell) & set("/\\") else paths)
+    return kept
 
 
 def _only_file(written: str, matches: list[str]) -> str:

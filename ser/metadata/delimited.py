@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ser.metadata.table_files import Line
 
@@ -15,6 +15,15 @@ def delimited_rows(lines: Sequence[str], delimiter: str) -> Iterator[Line]:
         cells, taken = _row(lines, at, delimiter, width)
         yield at + 1, cells
         at, width = at + taken, max(width, len(cells))
+
+
+def without_swallowed_rows(rows: Iterable[Line]) -> Iterator[Line]:
+    """A spreadsheet that opens a TSV with an unpaired quote saves the next rows in that cell."""
+    for line, cells in rows:
+        if any("\n" in cell and cell.count("\t") >= len(cells) - 1 > 0 for cell in cells):
+            yield from ((line, row.split("\t")) for row in "\t".join(cells).splitlines())
+        else:
+            yield line, cells
 
 
 def _row(lines: Sequence[str], at: int, delimiter: str, width: int) -> tuple[list[str], int]:

@@ -59,6 +59,7 @@ class FileIndex:
             if len(match.paths) == 1 and not match.is_tail:
                 claims[match.paths[0]].add(match.above[-1:])
         ours = {base[:-1] for base in bases if base[-1:] == (self._folder_name,)}
+        with_folders = {m.above for m in found.values() if any("/" in path for path in m.paths)}
 
         def is_another_file(match: _Match) -> bool:
             if len(match.paths) != 1 or match.above[-1:] == (self._folder_name,):
@@ -66,6 +67,8 @@ class FileIndex:
             if not match.above:
                 return match.is_tail and match.paths[0] in claims
             is_absolute = match.above[0] == "" or match.above[0].endswith(":")
+            if self._folders and not is_absolute and match.above not in with_folders:
+                return True  # We have folders, and this would be one more of them.
             outer = (match.above[:at] for at in range(is_absolute, len(match.above)))
             return len(claims[match.paths[0]]) > 1 or any(
                 base in bases or base in ours for base in outer
@@ -79,7 +82,9 @@ class FileIndex:
         if not match.paths and (plain := _plain_path(written)) != written:
             written, match = plain, self._match_path(plain)
         if not match.paths and (upload := UPLOAD.fullmatch(written)):
-            return _Match(self._by_upload_name.get(_upload_name(upload[1]), []), is_tail=True)
+            return _Match(self._by_plain_name.get(_plain_name(upload[1]), []), is_tail=True)
+        if not match.paths and written.isdigit():
+            return _Match(self._by_plain_name.get(_plain_name(written), []), is_tail=True)
         return match
 
     def _match_path(self, written: str) -> _Match:
@@ -96,11 +101,11 @@ class FileIndex:
         return _Match([])
 
     @cached_property
-    def _by_upload_name(self) -> dict[str, list[str]]:
+    def _by_plain_name(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for paths in self._whole.values():
             for path in paths:
-                names[_upload_name(path)].append(path)
+                names[_plain_name(path)].append(path)
         return names
 
 
@@ -117,9 +122,10 @@ def _plain_path(written: str) -> str:
     return unquote(written.strip('"'))
 
 
-def _upload_name(path: str) -> str:
-    """Label Studio stores an upload without its folder, spaces and punctuation."""
-    return re.sub(r"[^-\w.]", "", _parts(path)[-1].replace(" ", "_"))
+def _plain_name(path: str) -> str:
+    """Label Studio drops an upload's spaces and punctuation, and spreadsheets the zeros of 007."""
+    name = re.sub(r"[^-\w.]", "", _parts(path)[-1].replace(" ", "_"))
+    return (name.lstrip("0") or "0") if name.isdigit() else name
 
 
 def _closest(paths: list[str], written: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from ser.csv_text import FORMULA_STARTS
 from ser.metadata.sheets import header_key, is_missing, tidy
@@ -23,11 +24,12 @@ def class_name(label: str) -> str:
 
 
 def one_spelling(names: Iterable[str]) -> dict[str, str]:
-    """The codes `01` and `1` are one class. Alone, `01` stays as it is."""
+    """`01` and `1` are one class, as are `sad.` and `sad`. Alone, each stays as it is."""
     spellings = defaultdict(set)
     for name in names:
-        spellings[name.lstrip("0") if name.isdigit() else name].add(name)
-    return {name: min(same, key=len) for same in spellings.values() for name in same}
+        plain = normalize("NFKC", name).removesuffix(".")
+        spellings[(plain.lstrip("0") or "0") if plain.isdigit() else plain].add(name)
+    return {name: min(sorted(same), key=len) for same in spellings.values() for name in same}
 
 
 def is_no_speech(name: str) -> bool:

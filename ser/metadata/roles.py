@@ -1,5 +1,6 @@
 """Which column of a table takes which role."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -185,8 +186,10 @@ class Roles:
 def _names_files(column: Column, index: FileIndex, under_file_header: bool) -> bool:
     sample = column.sample()
     if under_file_header:
+        # `id` and `name` may be a speaker's, and fit that speaker's file in each folder.
+        most = 1 if header_key(column.header) in ("id", "name") else math.inf
         cells: Iterable[str] = (cell for cell in column.cells if cell)
-        named_one = (len(index.matches(cell)) == 1 or cell.endswith("|") for cell in cells)
+        named_one = (0 < len(index.matches(cell)) <= most or cell.endswith("|") for cell in cells)
         return any(map(has_audio_suffix, sample)) or any(named_one)
     # A row's number, a take or a rating is no file's name just because there is a 1.wav.
     named = [cell for cell in sample if not re.fullmatch(r"[\d.,]{1,4}", cell)]

@@ -11,13 +11,13 @@ from statistics import median_low
 
 from ser.errors import SerError
 from ser.metadata import records
-from ser.metadata.delimited import DELIMITERS, delimited_rows
+from ser.metadata.delimited import DELIMITERS, delimited_rows, without_swallowed_rows
 from ser.metadata.kaldi import kaldi_folder, kaldi_rows
 from ser.metadata.table_files import Line, check_size, decode, read_bytes
 from ser.metadata.workbooks import workbook_sheets
 
 HEADER_WITHIN = 50
-INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x1a]")
+INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x00\x1a]")
 # How R, pandas, databases, spreadsheets and people write an empty cell.
 MISSING = {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "\u2013", "?"}
 MISSING |= {"\u2014", "#n/a", "#nv", "#value!", "#ref!", "#name?", "#div/0!"}
@@ -77,7 +77,7 @@ def read_sheet(path: Path, role_of: RoleOf, required: Collection[str]) -> Sheet:
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody sees."""
-    if not text.isascii() or "\x1a" in text:
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", INVISIBLE.sub("", text))
     return " ".join(text.split())
 
@@ -99,7 +99,7 @@ class _Reading:
     """One way to cut a file into cells. `rows` starts at the likeliest header."""
 
     def __init__(self, lines: Iterable[Line], role_of: RoleOf) -> None:
-        rest = _tidied(lines)
+        rest = _tidied(without_swallowed_rows(lines))
         top = list(islice(rest, HEADER_WITHIN))
         filled = [sum(map(bool, cells)) for _, cells in top]
         self.width = median_low(filled[len(filled) // 2 :] or [0])

@@ -22,6 +22,7 @@ ROWS_TRIED = 20
 COLUMNS_TRIED = 40
 # Annotators round times, so a segment may end a little after its recording.
 ROUNDING_SECONDS = 0.5
+SCALE_POINT = re.compile(r"[1-9](?:[.,][05]0*)?")
 # Headers with one of these words hold numbers that are no times.
 NOT_TIMES = re.compile(
     r"p|id|no|nr|num|n|index|idx|unnamed|take|trial|rep(etition)?|channels?|fold|split|age|year"
@@ -120,6 +121,11 @@ def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> N
                 f"{how_to_set('ignore', column.header)}."
             )
     columns = [column for column in roles.free() if _may_hold_times(column)][:COLUMNS_TRIED]
+    scales = [
+        c for c in columns if all(map(SCALE_POINT.fullmatch, c.sample())) and not _is_timed(c)
+    ]
+    if len(scales) > 2:  # Among several ratings, one is often below another in every row.
+        columns = [column for column in columns if column not in scales]
     filled = {column: _some([row for row in rows if column.cells[row]]) for column in columns}
     for first, second in permutations(columns, 2):
         gap = roles.sheet.columns.index(second) - roles.sheet.columns.index(first)
@@ -182,11 +188,19 @@ def _unit_that_fits(
 
 
 def _may_hold_times(column: Column) -> bool:
-    words = re.findall("[A-Z]+(?![a-z])|[A-Za-z][a-z]*", column.header)
-    if not time_role(column.header) and any(NOT_TIMES.fullmatch(word.lower()) for word in words):
+    if not _is_timed(column) and any(map(NOT_TIMES.fullmatch, _words(column))):
         return False
     sample = column.sample(50)
     return 2 * sum(seconds(cell) is not None for cell in sample) > len(sample)
+
+
+def _is_timed(column: Column) -> bool:
+    """Whether a word of the header says so, as in `sentence_start`."""
+    return any(map(time_role, [column.header, *_words(column)]))
+
+
+def _words(column: Column) -> list[str]:
+    return [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Za-z][a-z]*", column.header)]
 
 
 def _time(text: str, role: str, unit: float = 1.0, clock: Clock = seconds) -> float | None:

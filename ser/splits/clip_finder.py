@@ -63,8 +63,9 @@ class ClipFinder:
         """The column that names most clips, and the files that each of its cells may mean."""
         columns = [column for group in roles.candidates("file") for column in group]
         columns = [roles.taken["file"]] if "file" in roles.taken else columns
-        # Of equals the first wins, and a manifest's id is more exact than its path.
-        columns.sort(key=lambda c: not any("@" in cell and cell in self.by_id for cell in c.cells))
+        # Of equals the first wins, and an id with its times or its corpus says more than a path.
+        exact_ids = {name for name in self.by_id if "@" in name or ":" in name}
+        columns.sort(key=lambda column: exact_ids.isdisjoint(column.cells))
         if not any(map(self._hits, columns)):
             role_of = vocabulary({})
             others = (c for c in roles.free() if c is not folds and not role_of(c.header))
