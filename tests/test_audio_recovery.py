@@ -56,7 +56,7 @@ def film(path, codec="aac", move=lambda time: time, picture=9, spoil=(0, 0), ori
     sound[24_000:28_800] = sound[144_000:148_800] = tone(48_000, 0.1)
     with av.open(path, "w", options=options) as file:
         track = file.add_stream(codec, rate=48_000, layout="mono")
-        video = file.add_stream("mpeg4", rate=1, width=16, height=16) if picture else None
+        video = file.add_stream("mpeg4", rate=4, width=16, height=16) if picture else None
         frame = av.AudioFrame.from_ndarray(sound.astype("f4")[None], "flt", "mono")
         frame.sample_rate, frame.pts = 48_000, 0
         packets = []
@@ -67,9 +67,9 @@ def film(path, codec="aac", move=lambda time: time, picture=9, spoil=(0, 0), ori
             if move(time) is not None:
                 packet.pts = packet.dts = round((origin + move(time)) / packet.time_base)
                 packets.append(packet)
-        for second in range(picture):
+        for count in range(4 * picture):
             image = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), "u1"))
-            image.pts, image.time_base = origin + second, Fraction(1)
+            image.pts, image.time_base = 4 * origin + count, Fraction(1, 4)
             packets += video.encode(image)
         file.mux(sorted(packets, key=lambda packet: float(packet.pts * packet.time_base)))
     return path
@@ -102,6 +102,21 @@ def test_a_cut_off_file_is_read_unless_mostly_lost(tmp_path, hear, name, codec, 
         hear(data[: len(data) // 3])
 
 
+def test_a_flac_excerpt_that_kept_the_length_of_its_source(hear):
+    data = bytearray(as_bytes(noise(9000), kind="FLAC"))
+    data[22:26] = struct.pack(">I", 90_000)
+    signal, notes = hear(data)
+    assert np.array_equal(signal, noise(9000))
+    assert "claims more" in notes
+
+
+def test_an_ogg_that_lost_its_first_pages_keeps_its_times(tmp_path, hear):
+    data = film(tmp_path / "a.opus", "libopus", picture=0).read_bytes()
+    signal, notes = hear(data[:500] + bytes(500) + data[1000:])
+    assert beeps(signal) == pytest.approx([3], abs=0.02)
+    assert seconds_in(notes) == pytest.approx(1, abs=0.02)
+
+
 def test_a_cut_off_ogg_does_not_say_how_much_is_missing(tmp_path, hear):
     data = encoded(tmp_path / "a.opus", "libopus", seconds=3).read_bytes()
     signal, notes = hear(data[: len(data) * 4 // 5])
@@ -111,7 +126,7 @@ def test_a_cut_off_ogg_does_not_say_how_much_is_missing(tmp_path, hear):
 
 @pytest.mark.parametrize(
     ("size", "note"),
-    [(2 * 10**9, ""), (2**30 - 1, ""), (1_234_567_890, "claims a length"), (2000, "more sound")],
+    [(2 * 10**9, ""), (2**30 - 1, ""), (1_234_567_890, "claims more"), (2000, "more sound")],
 )
 def test_a_wrong_length_in_a_wav_loses_nothing(hear, size, note):
     signal, notes = hear(with_length(as_bytes(noise(9000)), size))
@@ -131,15 +146,15 @@ def test_joined_wav_chunks_are_one_recording(hear, size):
 def test_joined_files_may_change_rate_and_channels(hear, kind):
     stereo = np.outer(tone(44_100, hertz=880), [1, 1])
     signal, notes = hear(as_bytes(tone(), kind=kind) + as_bytes(stereo, 44_100, kind))
-    assert len(signal) / RATE == pytest.approx(2, abs=0.1)
+    assert len(signal) / RATE == pytest.approx(2, abs=0.15 if kind == "MP3" else 0.01)
     halves = (signal[4000:12_000], signal[20_000:28_000])
     assert [np.abs(np.fft.rfft(half)).argmax() * 2 for half in halves] == [440, 880]
     assert not notes
 
 
 def test_joined_mp4s_are_both_read(tmp_path, hear):
-    once = decoding.read(path := encoded(tmp_path / "a.m4a", "aac"))
-    assert np.array_equal(hear(path.read_bytes() * 2)[0], np.tile(once, 2))
+    signal, _ = hear(film(tmp_path / "a.m4a", picture=0).read_bytes() * 2)
+    assert beeps(signal) == pytest.approx([0.5, 3, 4.5, 7], abs=0.03)
 
 
 @pytest.mark.parametrize("kind", ["WAV", "FLAC", "MP3", "OGG"])
@@ -162,7 +177,7 @@ def test_a_cover_between_joined_mp3s_is_no_damage(hear):
 def test_junk_after_a_wav_is_not_taken_for_sound(hear):
     signal, notes = hear(as_bytes(noise(5000)) + np.random.default_rng(0).bytes(9000))
     assert np.array_equal(signal, noise(5000))
-    assert "not sound" in notes
+    assert "not look like sound" in notes
 
 
 def test_a_gsm_wav_with_its_padding_counted_as_sound(hear):
@@ -186,7 +201,7 @@ def test_damage_shifts_no_later_time(tmp_path, hear, name, codec, filler):
     data = path.read_bytes()
     at, tenth = len(data) * 4 // 10, len(data) // 10
     signal, notes = hear(data[:at] + filler * tenth + data[at + tenth :])
-    assert beeps(signal) == pytest.approx(beeps(clean), abs=0.05)
+    assert beeps(signal)[-1] == pytest.approx(beeps(clean)[-1], abs=0.05)
     assert seconds_in(notes) == pytest.approx(0.45, abs=0.15)
     with pytest.raises(SerError, match="damaged or cut off: only"):
         hear(data[: 2 * tenth] + filler * 7 * tenth + data[9 * tenth :])

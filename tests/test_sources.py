@@ -96,7 +96,7 @@ def test_tensors():
 def test_a_loss_in_bytes_is_noted():
     wav = saved(io.BytesIO(), SIGNAL, format="WAV").getvalue()
     samples({"bytes": wav[:-3200], "path": "a.wav"}, notes=(notes := []))
-    assert notes == ["a.wav is cut off: its last 0.100 s could not be read."]
+    assert notes == ["a.wav is cut off or damaged: 0.100 s of it is missing."]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from ser.audio import losses
 # Timestamps in sound files stray this far with nothing missing.
 JITTER_SECONDS = 0.1
 # One spoiled timestamp is no jump: the sound after it must agree with it for this long.
-CONFIRM_SECONDS = 1.0
-LONGEST_OVERLAP = 0.5
+CONFIRM_SECONDS = 2.0
+LONGEST_OVERLAP, OVERLAP_SHARE = 0.5, 0.02
 # A longer step in a broadcast or a picture is a restart of its clock.
 LONGEST_STEP = 60.0
 PICTURE_REACH = 10.0
@@ -62,7 +62,7 @@ class Clock:
 
     def __init__(self, zero: float, picture: Picture, jitter: float, restarts: bool) -> None:
         self._zero, self._picture, self._jitter, self._restarts = zero, picture, jitter, restarts
-        self._position = self._silence = 0.0
+        self._position = self._silence = self._left_out = 0.0
 
     def place(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
         """The same stretches, with silence where the timestamps leave room."""
@@ -70,17 +70,22 @@ class Clock:
         while stretch := held.popleft() if held else next(rest, None):
             step = self._step(stretch, self._position)
             if abs(step) > self._jitter and self._lasts(stretch, held, rest):
-                if self._picture.time is not None and -LONGEST_OVERLAP <= step < 0:
-                    if stretch.seconds <= -2 * step:
-                        yield Stretch(stretch.seconds, loss=losses.OVERLAP)
-                        continue
-                else:
+                if not self._is_overlap(step):
                     yield from self._jump(step)
+                elif stretch.seconds <= -2 * step:
+                    self._left_out += stretch.seconds
+                    yield Stretch(stretch.seconds, loss=losses.OVERLAP)
+                    continue
             self._position += stretch.seconds
             yield stretch
 
     def _step(self, stretch: Stretch, position: float) -> float:
         return 0.0 if stretch.time is None else stretch.time - self._zero - position
+
+    def _is_overlap(self, step: float) -> bool:
+        """Whether sound must go, to stay with the picture. Stuck timestamps must not take all."""
+        affordable = self._left_out < LONGEST_OVERLAP + OVERLAP_SHARE * self._position
+        return affordable and self._picture.time is not None and -LONGEST_OVERLAP <= step < 0
 
     def _lasts(self, first: Stretch, held: deque[Stretch], rest: Iterator[Stretch]) -> bool:
         """Read ahead, to see whether the timestamps stay away from where they were."""

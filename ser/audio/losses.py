@@ -9,14 +9,14 @@ from ser.errors import SerError
 
 DAMAGED = "is damaged: {amount} could not be read. Silence stands in for it."
 DAMAGED_END = "is damaged at its end: about {amount} could not be read."
-CUT_OFF = "is cut off: its last {amount} could not be read."
+CUT_OFF = "is cut off or damaged: {amount} of it is missing."
 CUT_OFF_SOMEWHERE = "is cut off, and does not say how much is missing."
 GAP = "has gaps in its sound, {amount} in all. Silence stands in for them."
 OVERLAP = "has sound that overlaps itself: {amount} of it was left out, to keep a player's times."
 JUMP = "has timestamps that jump further than can be right. The sound was read straight on."
-MADE_UP_LENGTH = "claims a length far beyond what it holds. All that it holds was read."
+MADE_UP_LENGTH = "claims more length than it holds. All that it holds was read."
 SHORT_LENGTH = "holds more sound than its header says. All of it was read."
-TRAILING_DATA = "has data after its end that is not sound, and was not read."
+TRAILING_DATA = "has data after its end that does not look like sound. It was not read."
 SEVERAL_TRACKS = "has several sound tracks and no single default. Only one was read."
 UNREAD = (DAMAGED, DAMAGED_END, CUT_OFF)
 MEASURED = (*UNREAD, GAP, OVERLAP)

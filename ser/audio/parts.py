@@ -4,6 +4,7 @@ FFmpeg believes a header's length and stops after the first of several joined fi
 a word. So it gets each part on its own, and without the tags around it.
 """
 
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -22,10 +23,12 @@ OGG_LATER_PAGE = re.compile(rb"OggS\0[\0\x01\x04\x05]")
 TRANSPORT_STREAM = re.compile(rb"(?:G.{187}){5}|(?:....G.{187}){5}", re.DOTALL)
 CHUNK_NAME = re.compile(rb"[\w ]{4}")
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-LONGEST_OGG_PAGE = 65_307
+OGG_HEADER_BYTES = 27
 LONGEST_LYRICS = 10**6
 # Writers disagree on whether a size counts the header.
 SLACK_BYTES = 64
+# Pairs of format tag and bits.
+INTEGER_PCM = {(1, 16), (1, 24), (1, 32), (0xFFFE, 16), (0xFFFE, 24)}
 # The mean size of a sample's top byte: 64 in random data, more in text, and far less in sound.
 LOUDEST_TOP_BYTE = 52
 
@@ -39,6 +42,8 @@ class Part:
     # The share of its bytes that is there, where the header gives their number.
     share: float = 1.0
     remark: str = ""
+    # Where the first packet lies, if that is known and nothing was lost before it.
+    first_sound: int | None = None
 
 
 def split(data: Window) -> Iterator[Part]:
@@ -59,27 +64,17 @@ def id3_size(head: bytes) -> int:
     return size + (20 if has_footer else 10)
 
 
-def mp3_frame_count(data: Window) -> int:
-    """The count in an MP3's optional length header, or 0."""
-    head = data.cut(id3_size(data[:10]))[:4096]
-    found = re.search(rb"(?:(?:Xing|Info)\0\0\0[\x01-\x0f]|VBRI.{10})(....)", head, re.DOTALL)
-    return int.from_bytes(found[1], "big") if found else 0
-
-
 def _first_part(data: Window) -> tuple[Part, int]:
     """The part that starts here, and where the next one starts."""
-    head = data[:256]
+    head = data[:8192]
     if WAV.match(head):
         return _wav(data)
     if OGG.match(head):
-        # A picture and its sound have a first page each.
-        end = data.search(OGG, data.search(OGG_LATER_PAGE, 0))
-        part = _without_end_tags(data.cut(0, end))
-        return Part(part, remark=losses.CUT_OFF_SOMEWHERE * _ogg_is_cut(part)), end
+        return _ogg(data)
     if head[4:8] == b"ftyp":
         end = _mp4_end(data)
         return Part(data.cut(0, end)), end
-    if TRANSPORT_STREAM.match(data[:1024]):
+    if TRANSPORT_STREAM.match(head):
         # Follow the sound when a broadcast moves it to another stream.
         return Part(data, {"merge_pmt_versions": "1"}), data.size
     end = next((data.search(start, 1) for start in (FLAC, AIFF) if start.match(head)), data.size)
@@ -94,6 +89,11 @@ def _declared_size(head: bytes) -> int:
         size = int.from_bytes(head[4:8], "little")
     elif head.startswith(b"riff"):  # Wave64
         size = int.from_bytes(head[16:24], "little")
+    elif head.startswith(b"caff") and (at := head.find(b"data\0")) >= 0:
+        size = at + 12 + int.from_bytes(head[at + 4 : at + 12], "big")
+    elif head.startswith(b"NIST") and b"shorten" not in head:
+        sizes = re.findall(rb"(?:sample_count|channel_count|sample_n_bytes) -i (\d{1,12})", head)
+        size = 1024 + math.prod(map(int, sizes))
     elif (at := head.find(ASF_FILE_PROPERTIES)) >= 0:
         size = int.from_bytes(head[at + 40 : at + 48], "little")
     return 0 if _is_placeholder(size) else size
@@ -131,8 +131,11 @@ def _wav(data: Window) -> tuple[Part, int]:
     rest = _without_end_tags(data.cut(last, end))
     if _is_metadata(rest):
         return Part(data.cut(0, end if size else last), options), end
-    is_integer_pcm = encoding == 1 and bits >= 16
-    if size and is_integer_pcm and not _is_sound(rest.cut(-size % max(1, block)), bits // 8):
+    if (encoding, bits) in INTEGER_PCM:
+        is_sound = _is_sound(rest.cut(-size % max(1, block)), bits // 8)
+    else:
+        is_sound = rest.size > size  # As when a recorder stopped before it updated the header.
+    if size and not is_sound:
         return Part(data.cut(0, end), options, remark=losses.TRAILING_DATA), end
     whole_sound = data.cut(0, last + rest.size)
     remark = losses.SHORT_LENGTH if size else ""
@@ -174,11 +177,26 @@ def _mp4_end(data: Window) -> int:
     return data.size
 
 
-def _ogg_is_cut(data: Window) -> bool:
-    """Ogg declares no length, but its last page declares its own."""
-    tail = data[-LONGEST_OGG_PAGE:]
-    page = tail[max(0, tail.rfind(b"OggS\0")) :]
-    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+def _ogg(data: Window) -> tuple[Part, int]:
+    """Ogg declares no length, but each page declares its own, and the last says that it is."""
+    # A picture and its sound have a first page each.
+    end = data.search(OGG, data.search(OGG_LATER_PAGE, 0))
+    data = _without_end_tags(data.cut(0, end))
+    last = data.rfind(b"OggS\0")
+    after = data.size - last - _ogg_page_size(data, last)
+    is_final = any(flags & 4 for flags in data[last + 5 : last + 6])
+    share = last / data.size if after > SLACK_BYTES and not is_final else 1.0
+    # The pages before the sound have no sample position.
+    first = 0
+    while data[first : first + 4] == b"OggS" and not data[first + 6 : first + 14].strip(b"\0\xff"):
+        first += _ogg_page_size(data, first)
+    remark = losses.CUT_OFF_SOMEWHERE if after < 0 else ""
+    return Part(data, share=share, remark=remark, first_sound=first), end
+
+
+def _ogg_page_size(data: Window, at: int) -> int:
+    count = sum(data[at + OGG_HEADER_BYTES - 1 : at + OGG_HEADER_BYTES])
+    return OGG_HEADER_BYTES + count + sum(data.cut(at + OGG_HEADER_BYTES)[:count])
 
 
 def _without_end_tags(data: Window) -> Window:

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from ser.audio import clock, losses, parts
+from ser.audio import clock, elementary, losses, parts
 from ser.audio.clock import Clock, Picture, Stretch
 
 # The others have no timestamps of their own: FFmpeg counts their frames.
@@ -15,14 +15,14 @@ TIMED_FORMATS = {"asf", "avi", "flac", "flv", "matroska", "mov", "mpeg", "mpegts
 EXACT_JITTER = {"flac": 0.001, "mpegts": 0.015}
 RESTARTING_FORMATS = {"mpeg", "mpegts"}
 # For the others, FFmpeg may only estimate the length.
-FORMATS_WITH_LENGTH = {"aiff", "ape", "au", "caf", "flac", "flv", "matroska", "mxf", "tta", "wv"}
+FORMATS_WITH_LENGTH = {"aiff", "ape", "au", "flac", "flv", "matroska", "mxf", "tta", "wv"}
 SLACK_SECONDS = 0.15
 # No cut is likely to leave under a hundredth of over an hour.
 MADE_UP_SECONDS, MADE_UP_SHARE = 3600, 0.01
+PACKET_OVERHEAD, SLACK_BYTES = 32, 2**12
 MOST_READ_ERRORS = 100
 # AMR sends a pause as frames of at most this size, which FFmpeg does not decode.
 AMR_PAUSE_BYTES = 7
-END_TAGS = (b"TAG", b"APETAGEX", b"LYRICSBEGIN")
 
 
 class Track:
@@ -39,7 +39,11 @@ class Track:
         # The latest timestamps of the sound, and of any stream.
         self._sound_end = self._end = self._origin
         self._decoded_bytes, self._decoded_seconds, self._frame_seconds = 0, 0.0, 0.0
-        self.carried_bytes = 0
+        self.carried_bytes = self._packet_count = self._first_byte = 0
+
+    @property
+    def _lacks_start(self) -> bool:
+        return self._part.first_sound is not None and self._first_byte > self._part.first_sound
 
     def stretches(self) -> Iterator[Stretch]:
         """Frames and silences in order, then what is missing at the end."""
@@ -48,7 +52,8 @@ class Track:
             yield Stretch(0.0, loss=losses.SEVERAL_TRACKS)
         length = unread = 0.0
         for stretch in self._placed():
-            if stretch.loss == losses.DAMAGED:
+            # FLAC numbers its samples, so a gap is never the recorder's.
+            if stretch.loss == losses.DAMAGED or (stretch.loss and self._format == "flac"):
                 unread += stretch.seconds
                 continue
             if unread:
@@ -61,6 +66,12 @@ class Track:
         decoded = self._decoded()
         if self._format not in TIMED_FORMATS or (first := next(decoded, None)) is None:
             return decoded
+        if self._lacks_start and 0 < self._origin < clock.SPARE_SILENCE:
+            # FFmpeg starts the clock at the first page that survived.
+            first, decoded = (
+                Stretch(self._origin, None, 0.0, losses.DAMAGED),
+                chain([first], decoded),
+            )
         zero = self._origin if self._starts_late or first.time is None else first.time
         jitter = EXACT_JITTER.get(self._format, clock.JITTER_SECONDS)
         restarts = self._format in RESTARTING_FORMATS
@@ -70,8 +81,10 @@ class Track:
         decoder = self._stream.codec_context
         if self._format == "flac":
             decoder.options = {"err_detect": "crccheck+explode"}
-        packets = _between_tags(self._packets()) if self._format == "mp3" else self._packets()
-        for packet in chain(packets, [None]):
+        for packet in chain(self._frames_and_junk(), [None]):
+            if isinstance(packet, int):
+                yield self._by_size(packet)
+                continue
             try:
                 frames = decoder.decode(packet)
             except av.FFmpegError:
@@ -85,6 +98,13 @@ class Track:
                 time = None if frame.pts is None else frame.pts * self._tick
                 yield Stretch(self._frame_seconds, frame, time)
 
+    def _frames_and_junk(self) -> Iterator[av.Packet | int]:
+        if self._format in ("mp3", "wav") and self._stream.codec_context.name.startswith("mp"):
+            return elementary.mp3_packets(self._packets())
+        if self._format == "aac":
+            return elementary.aac_packets(self._packets(), self._part.data)
+        return self._packets()
+
     def _packets(self) -> Iterator[av.Packet]:
         """The track's packets. Those of other streams only move the clocks."""
         ticks = [float(stream.time_base or 0) for stream in self._container.streams]
@@ -95,7 +115,10 @@ class Track:
         sound, is_first = self._stream.index, True
         for packet in self._demux():
             index = packet.stream_index
+            if not self._packet_count:
+                self._first_byte = packet.pos or 0
             self.carried_bytes += packet.size
+            self._packet_count += 1
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                 time = stamp * ticks[index]
                 end = time + (packet.duration or 0) * ticks[index]
@@ -119,6 +142,8 @@ class Track:
                         errors, self._broke_off = 0, False
                         yield packet
                 return
+            except IndexError:
+                return  # PyAV 18 ends so when a stream has appeared midway.
             except av.FFmpegError:
                 errors, self._broke_off = errors + 1, True
 
@@ -132,10 +157,15 @@ class Track:
             # An edit list hides the packets before its start.
             return Stretch(0.0 if packet.is_discard else seconds, None, time, losses.DAMAGED)
         # Here a packet runs to the next frame header that survived, so its size tells more.
-        if self._decoded_bytes and self._frame_seconds:
-            by_size = packet.size * self._decoded_seconds / self._decoded_bytes
-            seconds = round(by_size / self._frame_seconds) * self._frame_seconds
-        return Stretch(seconds, loss=losses.DAMAGED)
+        return self._by_size(packet.size)
+
+    def _by_size(self, size: int) -> Stretch:
+        """Silence for as many frames as so many bytes hold."""
+        if not self._decoded_seconds:
+            byte_rate = (self._stream.codec_context.bit_rate or 0) / 8
+            return Stretch(size / byte_rate if byte_rate else 0.0, loss=losses.DAMAGED)
+        frames = size / self._decoded_bytes * self._decoded_seconds / self._frame_seconds
+        return Stretch(round(frames) * self._frame_seconds, loss=losses.DAMAGED)
 
     def _ending(self, length: float, unread: float) -> Iterator[Stretch]:
         """`length` seconds were placed, and `unread` more could not be decoded."""
@@ -146,10 +176,13 @@ class Track:
         if unread:
             yield Stretch(unread, loss=losses.DAMAGED_END)
         exact = self._part.share < 1 or self._format == "flac"
-        if declared > MADE_UP_SECONDS and reached < MADE_UP_SHARE * declared:
-            yield Stretch(0.0, loss=losses.MADE_UP_LENGTH)
-        elif missing > (EXACT_JITTER["flac"] if exact else SLACK_SECONDS):
-            yield Stretch(missing, loss=losses.CUT_OFF)
+        if missing > (EXACT_JITTER["flac"] if exact else SLACK_SECONDS):
+            absurd = declared > MADE_UP_SECONDS and reached < MADE_UP_SHARE * declared
+            # A cut spoils a FLAC's last frame. A whole one ends an excerpt that kept an old header.
+            if absurd or (self._format == "flac" and not unread):
+                yield Stretch(0.0, loss=losses.MADE_UP_LENGTH)
+            else:
+                yield Stretch(missing, loss=losses.CUT_OFF)
         elif self._broke_off and not declared:
             yield Stretch(0.0, loss=losses.CUT_OFF_SOMEWHERE)
 
@@ -159,11 +192,19 @@ class Track:
         if 0 < self._part.share < 1:
             return (length + unread) / self._part.share, length + unread
         if self._format == "mp3":
-            frames = parts.mp3_frame_count(self._part.data)
+            frames = elementary.mp3_frame_count(self._part.data)
             return min(duration, frames * self._frame_seconds), length
-        if self._format == "mov":
+        if self._lacks_start:
+            return duration, length + unread
+        size = self._part.data.size - self._first_byte
+        unused = size - self.carried_bytes - PACKET_OVERHEAD * self._packet_count
+        if self._format in ("asf", "matroska") and unused > max(SLACK_BYTES, size / 2):
+            return duration, self._sound_end
+        # AVI and ASF may overstate a length, so it counts only when bytes were unreadable too.
+        if self._format == "mov" or (self._format in ("avi", "asf") and unused > SLACK_BYTES):
             start = (self._stream.start_time or 0) * self._tick
-            return (self._stream.duration or 0) * self._tick, self._sound_end - start
+            end = self._end if self._format == "asf" else self._sound_end - start
+            return (self._stream.duration or 0) * self._tick, end
         if self._format in FORMATS_WITH_LENGTH:
             # A video's picture may outlast its sound, so every stream counts.
             return duration, max(self._end, length + unread)
@@ -178,28 +219,3 @@ def _rank(stream: av.AudioStream) -> tuple[bool, bool, bool]:
     """A track that can be decoded comes first, then the default, then one with sound in it."""
     decoder = stream.codec_context
     return decoder is None, not _is_default(stream), not (decoder and decoder.sample_rate)
-
-
-def _between_tags(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
-    """An MP3's packets without the tags and padding that joined files hold between frames."""
-    in_tag = 0
-    for packet in packets:
-        data = bytes(packet)
-        if not in_tag and data[0] == 0xFF:
-            yield packet
-            continue
-        if not in_tag:
-            untagged = data.lstrip(b"\0")
-            is_padding = not untagged or b"Xing" in untagged or b"Info" in untagged
-            if untagged.startswith((b"ID3", *END_TAGS)) and (at := data.find(b"ID3")) >= 0:
-                in_tag = at + parts.id3_size(data[at : at + 10])
-            elif is_padding or untagged.startswith(END_TAGS):
-                continue
-            else:
-                # FFmpeg would pass over zeroed frames without an error.
-                yield av.Packet(b"?" * len(data))
-                continue
-        # FFmpeg hands over the end of a tag together with the frame after it.
-        frame, in_tag = data[in_tag:], max(0, in_tag - len(data))
-        if frame.startswith(b"\xff") and b"Xing" not in frame and b"Info" not in frame:
-            yield av.Packet(frame)

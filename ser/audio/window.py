@@ -36,6 +36,13 @@ class Window:
                 return at + found.start()
         return self.size
 
+    def rfind(self, wanted: bytes) -> int:
+        """Where the last match starts, or else 0."""
+        for at in reversed(range(0, self.size, SEARCH_BYTES)):
+            if (found := self[at : at + SEARCH_BYTES + len(wanted)].rfind(wanted)) >= 0:
+                return at + found
+        return 0
+
     def read(self, count: int) -> bytes:
         data = self[self.position : self.position + count]
         self.position += len(data)
