@@ -18,6 +18,7 @@ from ser.errors import SerError
 from ser.settings import Source
 
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "mp3", "opus": "libopus", "m4a": "aac"}
+CODECS |= {"aac": "aac", "mkv": "flac", "ts": "mp2"}
 TABLE = [["file", "label", "speaker", "start", "end"], ["a.wav", "sad", "007", 0.5, 2]]
 PIECES = st.binary(max_size=6) | st.sampled_from([b'"', b",", b"\n", b"\0", b"\xff" * 4, b"../"])
 # Many edits fall in the first bytes, where the headers are.
