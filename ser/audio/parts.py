@@ -120,8 +120,6 @@ def _wav(data: Window) -> tuple[Part, int]:
     if b"ds64" in chunks:
         total, size = struct.unpack("<QQ", chunks[b"ds64"])
     encoding, _, _, _, block, bits = struct.unpack("<HHIIHH", chunks[b"fmt "])
-    if (encoding, bits) in INTEGER_PCM:
-        options["max_size"] = str(2**16)  # Each packet costs the same time, whatever its size.
     last = first + size
     # The next file's header follows this one's samples, unless their size is wrong.
     end = data.search(WAV, last if last <= data.size else first)
