@@ -74,7 +74,7 @@ def segments(
     `lost` gains the losses in each span before the span is yielded.
     """
     stretches = containers.stretches(path, str(path), [] if lost is None else lost)
-    return _slices(_samples(stretches, str(path)), spans)
+    yield from _slices(_samples(stretches, str(path)), spans)
 
 
 def from_array(samples: ArrayLike, rate: float) -> np.ndarray:

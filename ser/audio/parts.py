@@ -120,6 +120,9 @@ def _wav(data: Window) -> tuple[Part, int]:
     if b"ds64" in chunks:
         total, size = struct.unpack("<QQ", chunks[b"ds64"])
     encoding, _, _, _, block, bits = struct.unpack("<HHIIHH", chunks[b"fmt "])
+    if (encoding, bits) in INTEGER_PCM:
+        # Smaller packets cost more calls, and larger ones a longer search.
+        options["max_size"] = "8192"
     last = first + size
     # The next file's header follows this one's samples, unless their size is wrong.
     end = data.search(WAV, last if last <= data.size else first)
