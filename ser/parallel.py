@@ -16,10 +16,8 @@ from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from ser.errors import SerError
-from ser.startup import owns_process
+from ser.startup import environment_defaults, owns_process
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,7 +38,8 @@ def worker_count(default: int = 0) -> int:
     """`SER_WORKERS`, or else `default`, or else the number of cores."""
     setting = os.environ.get("SER_WORKERS")
     if not setting:
-        import joblib  # It counts the cores that a container may really use.
+        with environment_defaults(KMP_INIT_AT_FORK="FALSE"):  # joblib would set it for good.
+            import joblib  # It counts the cores that a container may really use.
 
         return default or int(joblib.cpu_count())
     if not setting.isdecimal() or int(setting) < 1:
@@ -54,11 +53,19 @@ def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
     workers = worker_count()
     executor = ThreadPoolExecutor(workers)
     try:
-        # OpenBLAS has one thread count for the whole process.
-        with threadpool_limits(1, user_api="blas") if owns_process() else nullcontext():
+        with _one_blas_thread():
             yield lambda item: executor.submit(function, item), workers
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """OpenBLAS has one thread count for the whole process, so in another program it stays."""
+    if not owns_process():
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")
 
 
 @contextmanager

@@ -1,10 +1,14 @@
-"""Settings for a process that is ser's own: a stage, or the command line."""
+"""Settings of the whole process, which last only where it is ser's own: a stage or a command."""
 
 import atexit
 import gc
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _owned = False
+_environment = threading.RLock()
 
 
 def tune_process() -> None:
@@ -25,3 +29,16 @@ def tune_process() -> None:
 def owns_process() -> bool:
     """False in another program, whose process-wide settings are not ser's to change."""
     return _owned
+
+
+@contextmanager
+def environment_defaults(**defaults: str) -> Iterator[None]:
+    """Set those of these variables that are unset, for the length of the block."""
+    with _environment:
+        added = {name: value for name, value in defaults.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
+            yield
+        finally:
+            for name in added:
+                os.environ.pop(name, None)

@@ -11,7 +11,8 @@ import numpy as np
 from ser.settings import Settings
 
 Extractor = Callable[[np.ndarray], np.ndarray]
-FULL_FLOATS, SHORT_FLOATS = 0.002, 0.1
+# About three times what bfloat16 does to a network; and far more than processors differ in float32.
+SHORT_FLOATS_TOLERANCE, FLOAT32_TOLERANCE = 0.01, 0.001
 
 
 class FeatureGroup(Settings, ABC):
@@ -53,7 +54,7 @@ class FeatureGroup(Settings, ABC):
 
         It is a share of each column's size. A network may run in a GPU's shorter floats.
         """
-        return SHORT_FLOATS if self.weights_field else FULL_FLOATS
+        return SHORT_FLOATS_TOLERANCE if self.weights_field else FLOAT32_TOLERANCE
 
     def pinned(self) -> "FeatureGroup":
         """The same group, with a download named so that it always means today's weights."""

@@ -4,6 +4,7 @@ import os
 import tarfile
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from http.client import HTTPException
@@ -16,6 +17,7 @@ import numpy as np
 from ser.code import digest_files
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
+from ser.startup import environment_defaults
 
 HANDLE = "https://tfhub.dev/google/vggish/1"
 WIDTH = 128
@@ -38,12 +40,14 @@ class Group(FeatureGroup):
         return [f"embedding_{index}" for index in range(WIDTH)]
 
     def record(self) -> dict[str, Any]:
-        folder, digest = _find(self.model)
-        _load(folder, digest)
+        with _tensorflow_settings():
+            folder, digest = _find(self.model)
+            _load(folder, digest)
         return {"weights": digest, "tensorflow": _libraries()[0].__version__}
 
     def load(self) -> Extractor:
-        return partial(_embed, _load(*_find(self.model)))
+        with _tensorflow_settings():
+            return partial(_embed, _load(*_find(self.model)))
 
 
 def _embed(model: Model, samples: np.ndarray) -> np.ndarray:
@@ -89,13 +93,18 @@ def _load(folder: Path, digest: str) -> Model:
     return model
 
 
-def _libraries() -> tuple[ModuleType, ModuleType]:
+def _tensorflow_settings() -> AbstractContextManager[None]:
+    """By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp."""
     from ser.cache import cache_root
 
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp.
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    os.environ.setdefault("TFHUB_CACHE_DIR", str(cache_root() / "weights" / "vggish"))
+    return environment_defaults(
+        TF_CPP_MIN_LOG_LEVEL="3",
+        TF_FORCE_GPU_ALLOW_GROWTH="true",
+        TFHUB_CACHE_DIR=str(cache_root() / "weights" / "vggish"),
+    )
+
+
+def _libraries() -> tuple[ModuleType, ModuleType]:
     warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="tensorflow_hub")
     try:
         import tensorflow

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from ser.features import hub
-from ser.features.base import FULL_FLOATS, SHORT_FLOATS, Extractor, FeatureGroup
+from ser.features.base import FLOAT32_TOLERANCE, Extractor, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, find, resolve_precision
 
 if TYPE_CHECKING:
@@ -49,7 +49,9 @@ class Group(FeatureGroup):
         runs = {(run["device"], run["precision"]) for run in (made_with, self.record())}
         # The program that loaded ser may have let torch shorten float32 products.
         shortened = torch.backends.mkldnn.matmul.fp32_precision in ("bf16", "tf32")
-        return FULL_FLOATS if runs == {("cpu", "float32")} and not shortened else SHORT_FLOATS
+        if runs == {("cpu", "float32")} and not shortened:
+            return FLOAT32_TOLERANCE / 10  # A network has no thresholds for rounding to tip.
+        return super().tolerance(made_with)
 
     def pinned(self) -> "Group":
         commit = self.pretrained().commit

@@ -3,12 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from ser.bundle import BundledGroup
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
-from ser.features.probe import column_errors, make_probe, unit_errors
+from ser.features.probe import changed_columns, make_probe
 from ser.features.registry import make_group
 
 # A difference in these is allowed for, so it is never the cause of a failed probe.
@@ -52,12 +50,15 @@ def check_probe(
     if found.shape != recorded.shape:
         difference = f"{found.size:,} values in place of {recorded.size:,}"
     else:
-        errors = (unit_errors if group.weights_field else column_errors)(recorded, found)
-        changed = np.flatnonzero(~(errors <= group.tolerance(bundled.made_with)))
+        tolerance = group.tolerance(bundled.made_with)
+        changed = changed_columns(recorded, found, tolerance, network=bool(group.weights_field))
         if not len(changed):
             return
-        first = group.columns()[changed[0]]
-        difference = f"other values in {len(changed):,} of {len(errors):,} columns, such as {first}"
+        names = group.columns()
+        difference = (
+            f"other values in {len(changed):,} of {len(names):,} columns, "
+            f"such as {names[changed[0]]}"
+        )
     raise SerError(
         f"The feature group {bundled.group} no longer computes what {folder} was trained on: "
         f"the model's probe gives {difference}. Install the versions of ser and its libraries "
