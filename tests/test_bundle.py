@@ -1,5 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,12 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ser
-from ser.corpora.synthetic import generate
+from ser.bundle import FORMAT, read_bundle, write_bundle
+from ser.code import ROOT
+from ser.corpora.synthetic import generate, speak
 from ser.errors import SerError
 from ser.export import export
+from ser.features import frames, loading, smile, whisper
+from ser.features.whisper_encoder import Encoder
+from tests.mock_hub import mock_hub, saved_as
 from tests.projects import SYSTEMS, Project, only, tiny_whisper
 
 UNHEARD = "s04"
+OLD, NEW = "a" * 40, "b" * 40
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +39,8 @@ def held_out(root):
     gone = root / "gone"
     generate(root / "all", speakers=4, takes=2)
     shutil.copytree(root / "all", gone / "rest", ignore=shutil.ignore_patterns(f"{UNHEARD}*"))
-    (tiny_whisper(gone / "whisper") / "pytorch_model.bin").write_bytes(b"a pickle")
+    saved_as(tiny_whisper(root / "whisper"), gone / "whisper", "model.safetensors", sharded=True)
+    (gone / "whisper" / "pytorch_model.bin").write_bytes(b"a pickle")
     settings = {
         "corpus.name": "custom",
         "corpus.pattern": "{speaker}_{label}_*",
@@ -77,8 +88,9 @@ def test_a_bundle_holds_no_pickle_and_no_path_of_this_machine(held_out, root, sy
         assert root.name.encode() not in file.read_bytes()
 
 
-def test_groups_that_share_weights_carry_one_copy(bundle):
-    assert len(list(bundle.glob("weights/*/model.safetensors"))) == 1
+def test_groups_that_share_weights_carry_one_copy_of_the_encoders_shards(bundle):
+    shards = sorted(path.name for path in bundle.glob("weights/*/*.safetensors"))
+    assert shards == [f"model-0000{number}-of-00003.safetensors" for number in (1, 2)]
 
 
 def test_the_card_gives_data_scores_licences_and_limits(held_out, root):
@@ -106,7 +118,7 @@ def test_a_damaged_bundle_is_refused_by_name(held_out, root, tmp_path_factory, d
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer version: upgrade ser"),
+        ({"format": FORMAT + 1}, "newer version: upgrade ser"),
         ({"format": "one"}, "damaged"),
         ({"classes": ["a", "b", "c", "d"]}, "damaged"),
     ],
@@ -123,16 +135,151 @@ def test_only_best_adapts(held_out, root):
         ser.load(root / "baseline").stream([root / "all"], adapt=True)
 
 
-def test_other_weights_under_the_same_hub_name_are_refused(tmp_path, monkeypatch):
-    hub = tiny_whisper(tmp_path / "hub")
-    monkeypatch.setattr("ser.features.pretrained._from_hub", lambda model, parameter: hub)
-    generate(tmp_path / "clips", speakers=4, takes=1)
+def after(owner, name, change):
+    """A change to what a function returns."""
+    original = getattr(owner, name)
+    return owner, name, lambda *args, **options: change(original(*args, **options))
+
+
+def smallest_doubled(values):
+    """Three of IS10's MFCC columns, which are far smaller than its largest."""
+    names = smile.Is10().columns()
+    slopes = [names.index(f"mfcc_sma_de[{number}]_linregc1") for number in (3, 4, 5)]
+    values[slopes] *= 2
+    return values
+
+
+def first_block_twice(encoder, *args, start=Encoder.__init__):
+    start(encoder, *args)
+    encoder.blocks[1] = encoder.blocks[0]
+
+
+def without_padding(encoder, padding, attend_to=Encoder.attend_to):
+    attend_to(encoder, padding[:, :, :, :0])
+
+
+def other_mel_scale():
+    from librosa import filters
+
+    mel = filters.mel(sr=16_000, n_fft=frames.FFT, n_mels=frames.MELS, htk=True).T
+    return after(frames, "_filter_banks", lambda banks: banks | {"mel": mel})
+
+
+EXTRACTOR_CHANGES = {
+    "mel floor": lambda: after(Encoder, "_log_mel", lambda mel: mel.clamp(min=mel.max() - 7 / 4)),
+    "block": lambda: (Encoder, "__init__", first_block_twice),
+    "padding": lambda: (Encoder, "attend_to", without_padding),
+    "column order": lambda: after(Encoder, "means", lambda values: np.roll(values, 1)),
+    "column count": lambda: after(Encoder, "means", lambda values: values[:-1]),
+    "NaN": lambda: after(Encoder, "means", lambda values: np.r_[np.nan, values[1:]]),
+    "small columns": lambda: after(smile, "_functionals", smallest_doubled),
+    "librosa": other_mel_scale,
+}
+
+
+@pytest.fixture
+def fresh_extractors():
+    loading._load.cache_clear()
+    yield
+    loading._load.cache_clear()
+
+
+def as_if_made_in_bfloat16(folder, into):
+    """The bundle, with its own probe but the tolerance that any other precision gets."""
+    bundle, state = read_bundle(folder)
+    features = [
+        replace(
+            group,
+            made_with=group.made_with | {"precision": "bfloat16"},
+            options=group.options | {"model": str(folder / group.options["model"])},
+        )
+        for group in bundle.features
+    ]
+    write_bundle(into, replace(bundle, features=features), state, "")
+    return into
+
+
+@pytest.mark.parametrize(
+    ("system", "group", "change"),
+    [
+        *(("best", "whisper", change) for change in list(EXTRACTOR_CHANGES)[:6]),
+        ("baseline", "mfcc", "small columns"),
+        ("scbamm", "frames", "librosa"),
+    ],
+)
+def test_a_changed_extractor_is_refused(
+    held_out, root, tmp_path, monkeypatch, fresh_extractors, system, group, change
+):
+    folder = root / system
+    if system == "best":
+        folder = as_if_made_in_bfloat16(folder, tmp_path / "model")
+    ser.load(folder)
+    loading._load.cache_clear()
+    monkeypatch.setenv("SER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(*EXTRACTOR_CHANGES[change]())
+    with pytest.raises(SerError, match=f"group {group}.* no longer computes.*train it again"):
+        ser.load(folder)
+
+
+def test_a_bundle_made_in_float32_opens_in_bfloat16(held_out, root, monkeypatch, fresh_extractors):
+    clip = speak("anger", 1, 1)
+    exact = ser.load(root / "best").predict(clip, 16_000).probabilities
+    monkeypatch.setattr(whisper, "resolve_precision", lambda precision: "bfloat16")
+    rounded = ser.load(root / "best").predict(clip, 16_000).probabilities
+    assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
+
+
+def test_scores_without_intervals_travel_in_a_bundle(held_out, root, tmp_path):
+    bundle, state = read_bundle(root / "scbamm")
+    scores = bundle.held_out | {"uar_low": None, "uar_high": None, "dev_uar": 0.5}
+    write_bundle(tmp_path / "model", replace(bundle, held_out=scores), state, "")
+    assert read_bundle(tmp_path / "model")[0].held_out == scores
+    assert ser.load(tmp_path / "model").predict(speak("anger", 1, 1), 16_000).label
+
+
+def test_a_bundle_of_format_1_opens_whole(real_corpus):
+    corpus = real_corpus("emodb")
+    folder = corpus.parent.parent / "released" / "bundle-1"
+    if not folder.is_dir():
+        pytest.skip("needs released/bundle-1 beside $SER_CORPORA")
+    index = json.loads((folder / "bundle.json").read_text())
+    assert index["format"] == 1 and read_bundle(folder)[0].held_out == index["held_out"]
+    model = ser.load(folder)
+    assert model.classes == sorted(index["classes"])
+    assert model.predict(next(corpus.rglob("03a02Wb.*"))).label == "anger"
+
+
+def test_prediction_leaves_the_host_program_as_it_was(held_out, root):
+    clips = sorted((root / "all").rglob(f"{UNHEARD}*"))[:4]
+    command = [sys.executable, "-m", "tests.host_program", root, *clips]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("KMP_", "SER_WORK"))}
+    subprocess.run(command, cwd=ROOT, env=environment, check=True)
+
+
+def test_a_bundle_keeps_to_the_commit_that_it_was_trained_with(held_out, root, tmp_path):
     settings = {"features.groups": ["whisper"], "best.groups": ["whisper"], "best.copies": 0}
-    settings |= only("best") | {"corpus.path": tmp_path / "clips"}
-    bundle = Project(tmp_path / "project", settings).run().data / "model"
-    assert not (bundle / "weights").exists()
-    assert "synthetic audio" in (bundle / "README.md").read_text()
-    assert ser.load(bundle).classes
-    tiny_whisper(hub, seed=1)
-    with pytest.raises(SerError, match="not those that"):
-        ser.load(bundle)
+    settings |= only("best") | {"corpus.path": tmp_path / "clips", "features.whisper.model": "a/b"}
+    generate(tmp_path / "clips", speakers=4, takes=1)
+    other = tiny_whisper(tmp_path / "other", seed=1)
+    with mock_hub(tmp_path) as hub:
+        hub.push("a/b", root / "whisper", OLD)
+        bundle = Project(tmp_path / "project", settings).run().data / "model"
+        assert not (bundle / "weights").exists()
+        assert "synthetic audio" in (bundle / "README.md").read_text()
+
+        hub.push("a/b", other, NEW)
+        hub.restart(cache="second")
+        assert ser.load(bundle).classes
+        assert {revision for _, revision, _ in hub.requests} == {OLD}
+
+        # Offline, a later commit serves if it has the same weights.
+        hub.push("a/b", root / "whisper", NEW)
+        hub.restart(cache="third")
+        whisper.Group("a/b").record()
+        hub.restart(offline=True)
+        assert ser.load(bundle).classes
+
+        hub.push("a/b", other, OLD)
+        hub.restart(cache="fourth")
+        with pytest.raises(SerError, match="not those that"):
+            ser.load(bundle)

@@ -74,7 +74,9 @@ def _cached(name: str, revision: str, forms: tuple[str, ...]) -> Path | None:
 def _download(name: str, revision: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    folder = Path(hf_hub_download(name, CONFIG, revision=revision)).parent
+    # Another program may have cached a pickle where the commit also has safetensors.
+    folder = _cached(name, revision, PICKLES)
+    folder = folder or Path(hf_hub_download(name, CONFIG, revision=revision)).parent
     # By commit, since a branch may move between two files.
     weight_files(partial(_download_file, name, folder.name), FORMS)
     return folder
