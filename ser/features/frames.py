@@ -21,7 +21,7 @@ HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 MELS, CEPSTRA, ENTROPY_PARTS, ROLL_OFF = 40, 13, 10, 0.9
 POWER_FLOOR = 1e-10
 TINY = 1e-20
-BLOCK = 256
+BLOCK, PRODUCT_ROWS = 256, 24
 NOTES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 
 # Pitch compares a frame with the signal up to one longest period later.
@@ -73,7 +73,7 @@ def magnitudes(spans: np.ndarray) -> np.ndarray:
 def mfcc(power: np.ndarray, count: int) -> np.ndarray:
     from scipy.fft import dct
 
-    return dct(_decibels(power @ _filter_banks()["mel"]), norm="ortho")[:, :count]
+    return dct(_decibels(_filtered(power, "mel")), norm="ortho")[:, :count]
 
 
 def _frame_values(spans: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ def _spectral_shape(magnitude: np.ndarray, power: np.ndarray) -> list[np.ndarray
 
 
 def _chroma(power: np.ndarray) -> list[np.ndarray]:
-    chroma = _shares(power @ _filter_banks()["chroma"])
+    chroma = _shares(_filtered(power, "chroma"))
     return [chroma, chroma.std(axis=1)]
 
 
@@ -143,6 +143,12 @@ def _self_similarity(spans: np.ndarray) -> np.ndarray:
     gained = np.zeros_like(products)
     np.cumsum(spans[:, WINDOW:] ** 2 - spans[:, : lags - 1] ** 2, axis=1, out=gained[:, 1:])
     return products / (products[:, :1] + gained / 2 + WINDOW * POWER_FLOOR)
+
+
+def _filtered(power: np.ndarray, bank: str) -> np.ndarray:
+    """In products so small that OpenBLAS starts no threads, which would slow the other workers."""
+    filters, starts = _filter_banks()[bank], range(0, len(power), PRODUCT_ROWS)
+    return np.concatenate([power[start : start + PRODUCT_ROWS] @ filters for start in starts])
 
 
 @cache

@@ -58,6 +58,8 @@ class Group(FeatureGroup):
         return self._at(commit) if commit else self
 
     def cached_revisions(self) -> list[FeatureGroup]:
+        if self.field_on_disk():
+            return []
         return [self._at(commit) for commit in hub.cached_commits(self.model.partition("@")[0])]
 
     def pretrained(self) -> Pretrained:
