@@ -48,7 +48,8 @@ class Group(FeatureGroup):
 
         runs = {(run["device"], run["precision"]) for run in (made_with, self.record())}
         # The program that loaded ser may have let torch shorten float32 products.
-        shortened = torch.backends.mkldnn.matmul.fp32_precision in ("bf16", "tf32")
+        products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+        shortened = products.fp32_precision in ("bf16", "tf32")
         if runs == {("cpu", "float32")} and not shortened:
             return FLOAT32_TOLERANCE / 10  # A network has no thresholds for rounding to tip.
         return super().tolerance(made_with)
