@@ -34,7 +34,7 @@ def detect(signal: np.ndarray) -> Speech:
     # Whatever is steady for a second is background, however loud.
     floor = around(around(cues.power, PHRASE, "edge").min(axis=1), PHRASE).max(axis=1)
     sound = cues.power > OVER_BACKGROUND * floor
-    tone = near(around(cues.held, 1).all(axis=1), 2)
+    tone = near(~near(~cues.held, 1), 2)  # Held for three frames or more.
     voice = _voice(cues, sound, tone)
     voice |= _missed_syllables(cues, voice, tone)
     peak = _peak_of(voice, cues)
@@ -56,7 +56,7 @@ def runs(flags: np.ndarray) -> np.ndarray:
 
 
 def near(flags: np.ndarray, reach: int) -> np.ndarray:
-    return around(flags, reach).any(axis=1)
+    return around(flags, reach).max(axis=1)
 
 
 def bridged(flags: np.ndarray, longest: int) -> np.ndarray:

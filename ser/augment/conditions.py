@@ -58,7 +58,8 @@ def _mp3(samples: np.ndarray, random: Random) -> np.ndarray:
         container.mux([*stream.encode(frame), *stream.encode(None)])
     file.seek(0)
     with av.open(file, "r", format="mp3") as container:
-        return np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+        decoded = [frame.to_ndarray()[0] for frame in container.decode(audio=0)]
+    return np.concatenate(decoded)[-len(samples) :]  # PyAV 19 leaves the codec's delay in.
 
 
 def _clipping(samples: np.ndarray, random: Random) -> np.ndarray:

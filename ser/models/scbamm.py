@@ -161,7 +161,9 @@ def fit(
 def scores(state: State, clips: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Class scores, and each clip's attention over its own steps."""
     shape, scaler = Shape(*state["shape"].tolist()), part(state, "scaler")
-    network = restore(Scbamm(shape), part(state, "network"))
+    with torch.device("meta"):  # Real starting weights would use up the caller's random numbers.
+        blank = Scbamm(shape)
+    network = restore(blank, part(state, "network"))
     device, rows, attention = pick_device(), [], []
     for clip in clips:
         batch = _batch([scale(scaler or fit_scaler(clip), clip)], shape, CPU_LENGTHS)
