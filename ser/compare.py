@@ -7,10 +7,14 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
+from ser import metrics
 from ser.errors import SerError, suggestion
-from ser.evaluation import marks_of
+from ser.evaluation.rounding import percent, points
+from ser.evaluation.scoring import System
 from ser.paired import FEWEST_UNITS, PairedTest, paired_test
 from ser.revisions import Revision
+
+PAIRED = ["id", "speaker", "fold", "label", "predicted", "audio_hash"]
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,13 @@ def print_comparisons(comparisons: list[Comparison]) -> None:
 
 def _figures(comparison: Comparison) -> str:
     test = comparison.test
-    bounds = " to ".join(f"{100 * bound:+.1f}" for bound in test.interval or ())
-    interval = f" (95% interval {bounds})" if bounds else ""
-    speakers = f" of {test.units:,} speakers" if test.unit == "speakers" else ""
+    bounds = " to ".join(map(points, test.interval or ()))
+    interval = f"95% interval {bounds}" if bounds else "no interval"
+    speakers = f" of {test.units:,} speaker{'s' * (test.units > 1)}" * (test.unit == "speakers")
     return (
-        f"  UAR {test.uar_a:.1%} in {comparison.rev_a}, {test.uar_b:.1%} in {comparison.rev_b}: "
-        f"{100 * test.difference:+.1f} points{interval}\n"
+        f"  UAR {percent(test.uar_a)}% in {comparison.rev_a}, "
+        f"{percent(test.uar_b)}% in {comparison.rev_b}: "
+        f"{points(test.difference)} points ({interval})\n"
         f"  p = {test.p_value:.2g} ({'exact' if test.exact else 'sampled'}), "
         f"on {test.clips:,} clips{speakers}"
     )
@@ -81,7 +86,8 @@ def _shared_systems(a: Revision, b: Revision, system: str | None) -> list[str]:
 
 
 def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
-    (clips_a, marks_a), (clips_b, marks_b) = _held_out(a, system), _held_out(b, system)
+    sides = {a.name: System(a, system), b.name: System(b, system)}
+    clips_a, clips_b = sides[a.name].table[PAIRED], sides[b.name].table[PAIRED]
     shared = clips_a.merge(clips_b, on="id", suffixes=("_a", "_b"))
     pairs = shared[shared["label_a"] == shared["label_b"]]
     if pairs.empty:
@@ -90,11 +96,14 @@ def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
             "Compare experiments on the same corpus and classes."
         )
     speakers = pairs["speaker_a"].where(pairs["speaker_a"] != "", pairs["speaker_b"])
-    test = paired_test(pairs["label_a"], pairs["predicted_a"], pairs["predicted_b"], speakers)
-    notes = [
-        f"{name}: {mark}"
-        for name, marks in {a.name: marks_a, b.name: marks_b}.items()
-        for mark in marks
+    overlap = all(side.flags["speakers_overlap"] for side in sides.values())
+    voices = metrics.sampled_voices(speakers, overlap)
+    test = paired_test(pairs["label_a"], pairs["predicted_a"], pairs["predicted_b"], voices)
+    notes = [f"{name}: {mark}" for name, side in sides.items() for mark in side.marks]
+    notes += [
+        f"{name}: its dev clips, left out, have a UAR of {percent(side.dev.pooled.uar)}%"
+        for name, side in sides.items()
+        if side.dev
     ]
     counts = {
         f"Clips held out only in {a.name}, left out": len(clips_a) - len(shared),
@@ -103,16 +112,6 @@ def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
     }
     notes += [f"{text}: {count:,}" for text, count in counts.items() if count]
     return Comparison(system, a.name, b.name, test, [*notes, *_caveats(pairs, test)])
-
-
-def _held_out(revision: Revision, system: str) -> tuple[pd.DataFrame, list[str]]:
-    """A system's predictions with each clip's audio hash, and the marks that they carry."""
-    predictions, record = revision.read(f"predictions/{system}")
-    manifest, corpus = revision.read("manifest")
-    flags = {**corpus, **revision.read("folds")[1], **record}
-    clips = predictions[["id", "speaker", "fold", "label", "predicted"]]
-    marks = marks_of(flags)
-    return clips.merge(manifest[["id", "audio_hash"]], how="left"), marks
 
 
 def _caveats(pairs: pd.DataFrame, test: PairedTest) -> Iterator[str]:

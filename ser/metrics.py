@@ -1,4 +1,4 @@
-"""Scores, their bootstrap intervals, and calibration."""
+"""Scores and calibration, and the units that count as independent in them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-RESAMPLES = 2000
-RESAMPLES_AT_ONCE = 200
 CALIBRATION_BINS = 10
+LEAST_CORRELATION = 0.03
+"""Intervals assume this much between one speaker's clips: a few speakers can agree by luck."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Clips counted by class on the last axis; other axes hold speakers, folds or resamples.
+    """Clips counted by class on the last axis; other axes hold speakers or folds.
 
     Means run over the classes that have clips. Predicting any other class is just a miss.
     """
@@ -81,14 +81,6 @@ class Outcomes:
             _count_pairs(rows, self.predicted, *shape),
         )
 
-    def resampled(self, speakers: ArrayLike) -> Tally:
-        """A tally with a row for each bootstrap sample of the speakers."""
-        cells = self.true * len(self.classes) + self.predicted
-        groups, sizes = resampling_groups(speakers, cells)
-        tally = self.by(groups)[1]
-        counts = np.hstack([tally.hits, tally.clips, tally.predictions]) // sizes[:, None]
-        return Tally(*np.hsplit(bootstrap_sums(*distinct_rows(counts, sizes)), 3))
-
 
 class Reliability(NamedTuple):
     """Bins of equal mass, from the least confident clips to the most."""
@@ -122,46 +114,32 @@ def reliability(correct: ArrayLike, confidence: ArrayLike) -> Reliability:
     return Reliability(means[:, 0], means[:, 1], np.array([len(rows) for rows in bins]))
 
 
-def resamples_speakers(speakers: ArrayLike) -> bool:
-    """Whether there are speakers to resample; if not, clips stand in for them."""
-    return len(set(np.asarray(speakers).tolist()) - {""}) > 1
+def sampled_voices(speakers: ArrayLike, overlap: bool) -> np.ndarray:
+    """Each clip's speaker, or "" where the clip is itself the independent unit.
+
+    If the only speaker may also be in training, the score is about that voice and no other.
+    """
+    voices = np.asarray(speakers)
+    alone = overlap and len(set(voices.tolist()) - {""}) < 2
+    return np.full(len(voices), "") if alone else voices
 
 
-def resampling_groups(speakers: ArrayLike, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def names_speakers(speakers: ArrayLike) -> bool:
+    return bool((np.asarray(speakers) != "").any())
+
+
+def independent_groups(speakers: ArrayLike, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each clip's group, and how many independent units each group stands for.
 
     A speaker is one unit. So is each clip with no speaker; those with the same `outcome` code
     form one group, so that there are few groups however many clips there are.
     """
     names, speaker = _encode(speakers)
-    alone = np.array([name == "" for name in names])[speaker] | (not resamples_speakers(names))
+    alone = np.array([name == "" for name in names])[speaker]
     keys, groups, clips = np.unique(
         np.where(alone, -1 - outcome, speaker), return_inverse=True, return_counts=True
     )
     return groups, np.where(keys < 0, clips, 1)
-
-
-def distinct_rows(rows: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Merge equal rows and sort them by content, so that names and order cannot move a draw."""
-    distinct, place = np.unique(rows, axis=0, return_inverse=True)
-    return distinct, np.bincount(place, weights=copies).astype(int)
-
-
-def bootstrap_sums(rows: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """Column sums of seeded resamples, from a population with `copies` of each row."""
-    random, units, values = np.random.default_rng(0), copies.sum(), rows.astype(float)
-    return np.vstack(
-        [
-            random.multinomial(units, copies / units, RESAMPLES_AT_ONCE) @ values
-            for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
-        ]
-    )
-
-
-def interval(resampled: np.ndarray) -> tuple[float, float]:
-    """The central 95% of a score's resamples, leaving out those where it is undefined."""
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return float(low), float(high)
 
 
 def _encode(values: ArrayLike) -> tuple[list, np.ndarray]:

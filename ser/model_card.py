@@ -1,10 +1,12 @@
 """The page that travels with a bundle."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
 from ser.bundle import Bundle
+from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text
 from ser.markdown import markdown_text
 from ser.tables import Record
 
@@ -38,14 +40,7 @@ def model_card(
             f"Features: {', '.join(group.group for group in bundle.features)}.",
             *corpus["notes"],
         ],
-        "Held-out scores": [
-            f"Pooled over {folds['count']} folds (scheme: {folds['scheme']}). The bundled model "
-            "was then fitted the same way on all clips.",
-            f"UAR {scores['uar']:.3f} (95% interval {scores['uar_low']:.3f} to "
-            f"{scores['uar_high']:.3f}), WAR {scores['war']:.3f}, macro F1 "
-            f"{scores['macro_f1']:.3f}, calibration error {scores['ece']:.3f}.",
-            *made["notes"],
-        ],
+        "Held-out scores": [*_score_lines(scores, folds, len(manifest)), *made["notes"]],
         "Licences": [
             *(corpus["licences"] or ["The terms of the training recordings apply."]),
             *dict.fromkeys(record["licence"] for record in made["features"] if record["licence"]),
@@ -60,6 +55,32 @@ def model_card(
             *(f"## {title}\n\n{_bullets(lines)}" for title, lines in sections.items()),
         ]
     ) + "\n"  # fmt: skip
+
+
+def _score_lines(scores: dict[str, Any], folds: Record, clips: int) -> list[str]:
+    refit = "The bundled model was then fitted the same way on all clips."
+    if "dev_uar" in scores:
+        train = clips - scores["clips"] - scores["dev_clips"]
+        return [
+            f"Fitted on the {train:,} train clips of a given split alone. {refit}",
+            f"Test, {scores['clips']:,} clips: {_figures(scores, '')}",
+            f"Dev, {scores['dev_clips']:,} clips: {_figures(scores, 'dev_')}",
+        ]
+    if folds["count"] == 1:
+        method = f"On {scores['clips']:,} test clips, after fitting on the other clips"
+    else:
+        method = f"Pooled over {folds['count']} folds"
+    return [f"{method} (scheme: {folds['scheme']}). {refit}", _figures(scores, "")]
+
+
+def _figures(scores: dict[str, Any], prefix: str) -> str:
+    uar, war, f1, ece = (
+        fraction(scores[prefix + key]) for key in ("uar", "war", "macro_f1", "ece")
+    )
+    rest = f"WAR {war}, macro F1 {f1}, calibration error {ece}."
+    if interval := interval_text(scores, f"{prefix}uar", fraction):
+        return f"UAR {uar} (95% interval {interval}), {rest}"
+    return f"UAR {uar}, {rest} {NO_INTERVAL}"
 
 
 def _bullets(lines: Iterable[str]) -> str:

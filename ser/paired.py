@@ -1,6 +1,8 @@
 """A paired test, by speaker, of the difference between two systems' pooled UAR."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +23,7 @@ class PairedTest:
     uar_a: float
     uar_b: float
     p_value: float
-    interval: tuple[float, float] | None  # None where the units are too few to bound it
+    interval: tuple[float, float] | None  # None with too few units, or identical predictions
     exact: bool
     unit: str
     units: int
@@ -54,17 +56,46 @@ def paired_test(
     empty = len(gain) - len(means)
     tail = empty + min(np.sum(means <= 0), np.sum(means >= 0))
     rank = int(LEVEL / 2 * len(gain)) - empty
+    identical = bool(np.array_equal(predicted_a, predicted_b))
+    even_units = 1 / (copies @ parts[:, 1] ** 2)
+    bounded = rank >= 0 and not identical
     return PairedTest(
         uar_a=float(a.pooled().uar),
         uar_b=float(b.pooled().uar),
         p_value=min(1.0, float(2 * tail / len(gain))),
-        interval=(float(means[rank]), float(means[-1 - rank])) if rank >= 0 else None,
+        interval=_widened(means[rank], means[-1 - rank], a, b, even_units) if bounded else None,
         exact=exact,
-        unit="speakers" if metrics.resamples_speakers(speakers) else "clips",
+        unit="speakers" if metrics.names_speakers(speakers) else "clips",
         units=int(copies.sum()),
         clips=len(a.true),
-        identical=bool(np.array_equal(predicted_a, predicted_b)),
+        identical=identical,
     )
+
+
+def _widened(
+    low: float, high: float, a: metrics.Outcomes, b: metrics.Outcomes, even_units: float
+) -> tuple[float, float]:
+    """Widen the test's interval to at least that of slightly correlated clips.
+
+    Swaps see only the clips on which the systems disagree. There may be none, so two are added.
+    """
+    sizes = np.bincount(a.true)
+    weights = 1 / sizes[a.true] / np.count_nonzero(sizes)
+    gains = weights * _gains(a, b)
+    by_clip = math.fsum(gains**2) + 2 * weights.max() ** 2
+    by_speaker = metrics.LEAST_CORRELATION * math.fsum(abs(gains)) / even_units
+    spread = math.sqrt(by_clip + by_speaker)
+    middle, reach = math.fsum(gains), NormalDist().inv_cdf(1 - LEVEL / 2) * spread
+    wide_low, wide_high = min(low, max(middle - reach, -1)), max(high, min(middle + reach, 1))
+    # Where the test rejects zero, the interval must not take it in again.
+    low = low if wide_low <= 0 < low else wide_low
+    high = high if high < 0 <= wide_high else wide_high
+    return float(low), float(high)
+
+
+def _gains(a: metrics.Outcomes, b: metrics.Outcomes) -> np.ndarray:
+    """For each clip, 1 if only the second system is right and -1 if only the first is."""
+    return (b.true == b.predicted).astype(int) - (a.true == a.predicted)
 
 
 def _contributions(
@@ -72,12 +103,14 @@ def _contributions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Distinct rows of a unit's gain in UAR and its weight in UAR, and the units with each."""
     _, label, class_sizes = np.unique(a.true, return_inverse=True, return_counts=True)
-    gain = (b.true == b.predicted).astype(int) - (a.true == a.predicted)
-    groups, sizes = metrics.resampling_groups(speakers, 3 * label + gain + 1)
+    gain = _gains(a, b)
+    groups, sizes = metrics.independent_groups(speakers, 3 * label + gain + 1)
     cells, shape = groups * len(class_sizes) + label, (len(sizes), len(class_sizes))
     counts = [np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (gain, None)]
     parts = [(count / sizes[:, None] / class_sizes).mean(axis=1) for count in counts]
-    return metrics.distinct_rows(np.column_stack(parts), sizes)
+    # Sorted by content, so that names and row order cannot move a draw.
+    distinct, place = np.unique(np.column_stack(parts), axis=0, return_inverse=True)
+    return distinct, np.bincount(place, weights=sizes).astype(int)
 
 
 def _every_subset(parts: np.ndarray, copies: np.ndarray) -> np.ndarray:

@@ -7,17 +7,18 @@ from typing import Any
 import pandas as pd
 
 from ser.errors import SerError
-from ser.tables import Record, read_table
+from ser.tables import DataFolder, Record, read_table
 
 WORKSPACE = "workspace"
 
 
-class Revision:
+class Revision(DataFolder):
     """A DVC experiment's name, a git revision or `workspace`, in the project that holds `repo`."""
 
     def __init__(self, name: str, repo: Path) -> None:
         self.name = name
         self._root = _project_root(repo)
+        super().__init__(self._root / "data")
         self._files = None if name == WORKSPACE else _open(self._root, name)
         self.systems = self._list_systems()
         if not self.systems:
@@ -31,7 +32,7 @@ class Revision:
 
         path = f"data/{table}.parquet"
         if self._files is None:
-            return read_table(self._root / path)
+            return super().read(table)
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "table.parquet")
             try:
@@ -39,6 +40,9 @@ class Revision:
             except (OSError, DvcException) as error:
                 raise self._not_cached(path) from error
             return read_table(copy)
+
+    def title(self, table: str) -> str:
+        return f"data/{table}.parquet of {self.name}"
 
     def _list_systems(self) -> list[str]:
         """A system that was switched off left an empty file."""

@@ -6,48 +6,33 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from ser import metrics
 from ser.errors import SerError, suggestion
-from ser.evaluation import marks_of
+from ser.evaluation.rounding import fraction, percent, points
+from ser.evaluation.scoring import System
 from ser.files import write_text
 from ser.markdown import markdown_table, markdown_text
 from ser.paired import FEWEST_UNITS, paired_test
 from ser.revisions import Revision
 from ser.settings import UNSET_PATH, Systems
 from ser.studies import FIXED, STUDIES, Row
+from ser.tables import rows_by_id
 
 PATH_NAMES = ("path", "labels", "file", "unlabelled", "model", "weights")
-
-
-@dataclass(frozen=True)
-class Run:
-    name: str
-    predictions: pd.DataFrame
-    marks: list[str]
-    protocol: str
-
-    def scores(self) -> dict[str, float]:
-        outcomes = metrics.Outcomes(self.predictions["label"], self.predictions["predicted"])
-        pooled = outcomes.pooled()
-        right = outcomes.true == outcomes.predicted
-        confidence = self.predictions.filter(regex="^p_").max(axis=1).to_numpy()
-        recalls = zip(outcomes.classes, pooled.recall, pooled.clips, strict=True)
-        return {
-            "UAR": pooled.uar,
-            "Mean UAR of folds": outcomes.by(self.predictions["fold"])[1].uar.mean(),
-            "Accuracy (WAR)": pooled.war,
-            "Precision": pooled.macro_precision,
-            "F1": pooled.macro_f1,
-            "ECE": metrics.calibration_error(right, confidence),
-            **{f"{label} recall": recall for label, recall, clips in recalls if clips},
-        }
+COLUMNS = {
+    "uar": "UAR",
+    "dev_uar": "Dev UAR",
+    "uar_fold_mean": "Mean UAR of folds",
+    "war": "Accuracy (WAR)",
+    "macro_precision": "Precision",
+    "macro_f1": "F1",
+    "ece": "ECE",
+}
 
 
 def run_study(name: str, changes: Sequence[str], seeds: int, only: Sequence[str], out: Path) -> str:
@@ -61,7 +46,7 @@ def run_study(name: str, changes: Sequence[str], seeds: int, only: Sequence[str]
         raise SerError("fusion.layers is empty, which is one of this study's rows. Restore it.")
     first_seed = int(given.get("seed", params["seed"]))
     tables = _select(STUDIES[name](groups), only)
-    done: dict[tuple[Row, int], Run] = {}
+    done: dict[tuple[Row, int], System] = {}
     sections = []
     for title, rows in tables.items():
         results = []
@@ -73,10 +58,7 @@ def run_study(name: str, changes: Sequence[str], seeds: int, only: Sequence[str]
                     done[same, seed] = _experiment(name, row, settings, params)
             results.append([run for (other, _), run in done.items() if other == same])
         sections.append(f"## {title}\n\n{_table(rows, results)}")
-    protocol = markdown_text(next(iter(done.values())).protocol)
-    method = (
-        f"{protocol} Percent, held out, {f'mean of {seeds} seeds' if seeds > 1 else 'one seed'}."
-    )
+    method = _method(next(iter(done.values())), seeds)
     text = "\n\n".join([f"# Study: {name}", method, *sections]) + "\n"
     write_text(out, text)
     return text
@@ -92,7 +74,7 @@ def _select(tables: dict[str, list[Row]], only: Sequence[str]) -> dict[str, list
     return {name: rows for name, rows in kept.items() if rows}
 
 
-def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Run:
+def _experiment(study: str, row: Row, changes: list[str], params: dict) -> System:
     """Only the row's system runs. DVC restores from its cache every stage that has run before."""
     switches = {f"systems.{s}": json.dumps(s == row.system) for s in Systems.__annotations__}
     settings = dict(change.partition("=")[::2] for change in changes)
@@ -106,12 +88,7 @@ def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Run:
     done = _dvc("exp", "run", "--temp", "--name", name, *options)
     if done.returncode:
         raise SerError(f"The experiment {name} failed:\n{done.stderr[-2000:].strip()}")
-    revision = Revision(name, Path())
-    predictions, record = revision.read(f"predictions/{row.system}")
-    corpus, folds = revision.read("manifest")[1], revision.read("folds")[1]
-    flags = {**corpus, **folds, **record}
-    protocol = f"{', '.join(corpus['corpora'])}, {folds['count']} folds ({folds['scheme']})."
-    return Run(name, predictions, marks_of(flags), protocol)
+    return System(Revision(name, Path()), row.system)
 
 
 def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:
@@ -141,24 +118,47 @@ def _dvc(*arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run([sys.executable, "-m", "dvc", *arguments], capture_output=True, text=True)
 
 
-def _table(rows: list[Row], results: list[list[Run]]) -> str:
+def _method(run: System, seeds: int) -> str:
+    folds = f"{run.folds['count']} folds ({run.folds['scheme']})"
+    protocol = f"{', '.join(run.corpus['corpora'])}, {'a given split' if run.is_split else folds}."
+    clips = "on the test clips" if run.is_split else "held out"
+    mean = f"mean of {seeds} seeds, with UAR's range over them" if seeds > 1 else "one seed"
+    return f"{markdown_text(protocol)} Percent, {clips}, {mean}. ECE is a fraction."
+
+
+def _table(rows: list[Row], results: list[list[System]]) -> str:
     lines = []
     for row, runs in zip(rows, results, strict=True):
-        scores = 100 * pd.DataFrame([run.scores() for run in runs])
-        line = {"": ", ".join([row.title, *runs[0].marks]), **scores.mean().map("{:.1f}".format)}
+        scores = pd.DataFrame([_scores(run) for run in runs])
+        line = {"": ", ".join([row.title, *runs[0].marks]), **scores.mean().map(percent)}
+        line["ECE"] = fraction(scores["ECE"].mean())
         if len(runs) > 1:
-            line["UAR"] += f" ({scores['UAR'].min():.1f} to {scores['UAR'].max():.1f})"
+            line["UAR"] += f" ({percent(scores['UAR'].min())} to {percent(scores['UAR'].max())})"
         line["Against the first row"] = "" if row is rows[0] else _verdict(results[0], runs)
         lines.append(line)
     return markdown_table(lines)
 
 
-def _verdict(reference: list[Run], runs: list[Run]) -> str:
+def _scores(run: System) -> dict[str, float]:
+    summary = run.summary()
+    return {
+        **{title: summary[key] for key, title in COLUMNS.items() if key in summary},
+        **{f"{label} recall": scores["recall"] for label, scores in run.classes().items()},
+    }
+
+
+def _verdict(reference: list[System], runs: list[System]) -> str:
     """A paired test by speaker, on the predictions of all seeds together."""
-    a, b = (pd.concat([run.predictions for run in side]) for side in (reference, runs))
-    units = np.where(a["speaker"] == "", a["id"], a["speaker"])
-    test = paired_test(a["label"], a["predicted"], b["predicted"], units)
+    seeds = []
+    for first, other in zip(reference, runs, strict=True):
+        ours = first.table
+        rows = rows_by_id(other.table["id"], ours["id"], f"the predictions of {other.name}")
+        # A clip that stands in for a speaker is still one unit, however many seeds predict it.
+        units = np.where(first.voices == "", ours["id"], first.voices)
+        seeds.append(ours.assign(unit=units, other=other.table["predicted"].to_numpy()[rows]))
+    pairs = pd.concat(seeds)
+    test = paired_test(pairs["label"], pairs["predicted"], pairs["other"], pairs["unit"])
     if test.units < FEWEST_UNITS:
-        return f"{100 * test.difference:+.1f}, too few speakers to test"
+        return f"{points(test.difference)}, too few speakers to test"
     word = ("better" if test.difference > 0 else "worse") if test.significant else "noise"
-    return f"{100 * test.difference:+.1f}, {word} (p = {test.p_value:.2g})"
+    return f"{points(test.difference)}, {word} (p = {test.p_value:.2g})"

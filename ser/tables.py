@@ -10,14 +10,51 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ser.errors import SerError
+from ser.errors import SerError, listed
 from ser.files import atomic
 
 FORMAT = 1
 ROW_GROUP_VALUES = 2**23
+MOST_IDS_NAMED = 5
+REMAKE = "It is left from another run, or was edited. Run `dvc repro` to make it again."
 
 Record = dict[str, Any]
 Rows = Iterable[tuple[str, np.ndarray]]
+
+
+class DataFolder:
+    """A run's tables by name, such as `manifest` or `predictions/best`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self, table: str) -> tuple[pd.DataFrame, Record]:
+        return read_table(self._path / f"{table}.parquet")
+
+    def title(self, table: str) -> str:
+        """What messages call the table."""
+        return str(self._path / f"{table}.parquet")
+
+
+def rows_by_id(found: Iterable[str], wanted: Iterable[str], table: Path | str) -> np.ndarray:
+    """The row of each wanted clip among a table's ids, which must be those clips, once each."""
+    ids, expected = pd.Index(found, dtype=str), pd.Index(wanted, dtype=str)
+    if ids.is_unique and len(ids) == len(expected):
+        rows = ids.get_indexer(expected)
+        if (rows >= 0).all():
+            return rows
+    faults = {
+        "missing": expected.difference(ids),
+        "extra": ids.difference(expected),
+        "repeated": ids[ids.duplicated()].unique(),
+    }
+    lines = [
+        f"{len(named):,} {fault}: {', '.join(map(str, named[:MOST_IDS_NAMED]))}"
+        + ", ..." * (len(named) > MOST_IDS_NAMED)
+        for fault, named in faults.items()
+        if len(named)
+    ]
+    raise SerError(f"The ids in {table} do not match the run's clips. {REMAKE}{listed(lines)}")
 
 
 def write_table(path: Path, table: pd.DataFrame, record: Record) -> None:
@@ -35,6 +72,10 @@ def read_record(path: Path) -> Record:
     return _open(path)[1]
 
 
+def read_ids(path: Path) -> list[str]:
+    return _open(path)[0].read(["id"])["id"].to_pylist()
+
+
 def write_vectors(path: Path, rows: Rows, columns: Sequence[str], record: Record) -> None:
     """Write one vector a clip, with a named column for each value."""
     fields = [("id", pa.string()), *(pa.field(c, pa.float32(), False) for c in columns)]
@@ -45,16 +86,17 @@ def write_vectors(path: Path, rows: Rows, columns: Sequence[str], record: Record
     _write_rows(path, rows, pa.schema(fields, _metadata(record)), arrays)
 
 
-def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
-    file, _ = _open(path)
-    ids: list[str] = []
-    matrix = np.empty((file.metadata.num_rows, file.metadata.num_columns - 1), np.float32)
+def read_vectors(path: Path, ids: Iterable[str] | None = None) -> tuple[list[str], np.ndarray]:
+    """The ids and a row for each: those of `ids` in that order, or else in the table's."""
+    file, stored = _open(path)[0], read_ids(path)
+    wanted = stored if ids is None else list(ids)
+    places, done = np.argsort(rows_by_id(stored, wanted, path)), 0
+    matrix = np.empty((len(stored), file.metadata.num_columns - 1), np.float32)
     for group in range(file.num_row_groups):
         table = file.read_row_group(group).combine_chunks().to_batches()[0]
-        values = table.remove_column(0).to_tensor().to_numpy()
-        matrix[len(ids) : len(ids) + len(values)] = values
-        ids += table["id"].to_pylist()
-    return ids, matrix
+        matrix[places[done : done + len(table)]] = table.drop_columns("id").to_tensor().to_numpy()
+        done += len(table)
+    return wanted, matrix
 
 
 def write_sequences(path: Path, rows: Rows, record: Record) -> None:

@@ -1,6 +1,6 @@
 """Score every system's held-out predictions the same way."""
 
-from ser.evaluation import evaluate
+from ser.evaluation.outputs import evaluate
 from ser.settings import Params
 from ser.training.resuming import forget_finished
 

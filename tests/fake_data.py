@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from ser.tables import write_sequences, write_table
 
@@ -24,6 +25,19 @@ def make_clips(speakers=4, labels=LABELS, takes=4):
     return pd.DataFrame(rows, columns=["id", "speaker", "fold", "label"])
 
 
+def make_split(clips, dev, test):
+    """These speakers are dev's and test's, and the rest train's."""
+    parts = dict.fromkeys(dev, "dev") | dict.fromkeys(test, "test")
+    split = clips["speaker"].map(lambda speaker: parts.get(speaker, "train"))
+    return clips.assign(split=split, fold=np.where(split == "train", -1, 1))
+
+
+def rows_of(clips, part):
+    if "split" in clips:
+        return clips[clips["split"] == part]
+    return clips[(clips["fold"] >= 0) & (part == "test")]
+
+
 def make_predictions(clips, skill=1.5, seed=0, classes=None):
     classes = np.array(classes or sorted(set(clips["label"])))
     logits = np.random.default_rng(seed).normal(size=(len(clips), len(classes)))
@@ -40,7 +54,7 @@ def write_predictions(data, system, table, transductive=False, notes=()):
 
 def write_scored(data, clips, systems=SYSTEMS, overlap=False, **corpus):
     """All that `evaluate` reads, but for the curves."""
-    manifest = clips.drop(columns="fold").assign(
+    manifest = clips.drop(columns=["fold", "split"], errors="ignore").assign(
         corpus="made", path=clips["id"] + ".wav", start=0.0, end=0.5, duration=0.5
     )
     manifest["session"] = clips["speaker"]
@@ -49,9 +63,11 @@ def write_scored(data, clips, systems=SYSTEMS, overlap=False, **corpus):
     record |= {"skipped": [], "notes": [], "licences": []}
     write_table(data / "manifest.parquet", manifest, record | corpus)
     folds = {"scheme": "speaker", "count": clips["fold"].nunique(), "speakers_overlap": overlap}
-    write_table(data / "folds.parquet", clips[["id", "fold"]], folds)
+    write_table(data / "folds.parquet", clips.filter(["id", "fold", "split"]), folds)
     for seed, system in enumerate(systems):
-        write_predictions(data, system, make_predictions(clips[clips["fold"] >= 0], seed=seed))
+        write_predictions(data, system, make_predictions(rows_of(clips, "test"), seed=seed))
+        if len(dev := rows_of(clips, "dev")):
+            write_predictions(data, f"dev/{system}", make_predictions(dev, skill=0.3, seed=seed))
 
 
 def write_curves(data, stages=("pretrain", "finetune", "fusion", "scbamm")):
@@ -86,4 +102,10 @@ def write_everything(data, clips, seconds=0.5, **corpus):
     write_scored(data, clips, **corpus)
     write_curves(data)
     write_audio(data, clips, seconds)
-    write_views(data, clips)
+    write_views(data, rows_of(clips, "test"))
+
+
+def rewrite_rows(path, choose):
+    """Keep the rows that `choose` picks from all the row numbers, as another tool would."""
+    table = pq.read_table(path)
+    pq.write_table(table.take(choose(np.arange(len(table)))), path, row_group_size=7)

@@ -3,10 +3,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
 
 from ser.compare import compare, print_comparisons
 from ser.errors import SerError
@@ -58,6 +60,7 @@ def test_exact_p_value_equals_scipy_and_agrees_with_the_interval(speakers, seed)
     assert test.p_value == pytest.approx(expected.pvalue)
     assert (test.interval is None) == (speakers < 6)
     low, high = test.interval or (-1, 1)
+    assert -1 <= low < test.difference < high <= 1
     assert test.significant == (not low <= 0 <= high)
 
 
@@ -84,6 +87,16 @@ def test_without_speakers_it_is_a_sign_test_of_the_clips():
     test = paired_test(["y"] * 100, a, b, [""] * 100)
     assert (test.unit, test.units) == ("clips", 100)
     assert test.p_value == pytest.approx(stats.binomtest(40, 65).pvalue, abs=0.01)
+
+
+def test_systems_that_hardly_disagree_get_an_interval_with_width_or_none():
+    labels, speakers = ["x", "y"] * 50, np.repeat(list("abcdefghij"), 10)
+    assert paired_test(labels, labels, labels, speakers).interval is None
+    low, high = paired_test(labels, ["p", *labels[1:]], ["q", *labels[1:]], speakers).interval
+    assert low < -0.02 and high > 0.02  # 100 clips can miss what happens to 3% of all clips
+    one_less_each = np.where(np.arange(100) % 10, labels, "y")
+    low, high = paired_test(labels, one_less_each, labels, speakers).interval
+    assert 0 < low < 0.1 < high
 
 
 def git(repo, *arguments):
@@ -153,6 +166,24 @@ def test_differences_in_the_data_are_named(repo):
     )
     for text in (*expected, "folds differ", "different audio"):
         assert text in " ".join(found.notes)
+
+
+def test_a_split_is_compared_on_test_alone(repo, capsys):
+    clips = fake.make_split(CLIPS, dev=["s00", "s01"], test=["s02"])
+    fake.write_scored(repo / "data", clips, ["fusion"])
+    test = pd.read_parquet(repo / "data/predictions/fusion.parquet")
+    (found,) = compare("strong", "workspace", "fusion", repo)
+    assert found.test.clips == 12
+    assert found.test.uar_b == pytest.approx(balanced_accuracy_score(test.label, test.predicted))
+    print_comparisons([found])
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("Too few speakers", "no interval", "dev clips"))
+
+
+def test_a_repeated_prediction_is_not_counted_twice(repo):
+    fake.rewrite_rows(repo / "data/predictions/fusion.parquet", lambda rows: np.r_[rows, 0])
+    with pytest.raises(SerError, match=r"(?s)fusion\.parquet of workspace.*1 repeated"):
+        compare("HEAD", "workspace", repo=repo)
 
 
 def test_another_corpus_does_not_pair(repo):

@@ -12,14 +12,16 @@ from sklearn import metrics as reference
 import ser.report
 from ser.csv_text import spreadsheet_text
 from ser.errors import SerError
-from ser.evaluation import evaluate
+from ser.evaluation.outputs import evaluate
 from ser.tables import read_table
 from tests import fake_data as fake
+
+CLIPS = fake.make_clips().iloc[5:]  # a speaker lacks a class
 
 
 @pytest.fixture
 def data(tmp_path):
-    fake.write_scored(tmp_path / "data", fake.make_clips().iloc[5:])  # a speaker lacks a class
+    fake.write_scored(tmp_path / "data", CLIPS)
     return tmp_path / "data"
 
 
@@ -61,7 +63,7 @@ def test_outputs_equal_scikit_learn(data):
 
 
 def test_classes_on_one_side_of_the_split(data):
-    table = fake.make_predictions(fake.make_clips(), classes=["anger", "joy", "trained"])
+    table = fake.make_predictions(CLIPS, classes=["anger", "joy", "trained"])
     fake.write_predictions(data, "baseline", table)
     classes = run(data, ["baseline"])["classes"]["baseline"]
     assert tuple(classes) == fake.LABELS
@@ -121,7 +123,7 @@ def test_only_formulas_gain_an_apostrophe():
     ],
 )
 def test_unusable_predictions_are_refused(data, damage, message):
-    fake.write_predictions(data, "fusion", damage(fake.make_predictions(fake.make_clips())))
+    fake.write_predictions(data, "fusion", damage(fake.make_predictions(CLIPS)))
     with pytest.raises(SerError, match=message):
         run(data)
 

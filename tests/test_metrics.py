@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from ser import metrics
-from tests.fake_data import make_clips, make_predictions
 
 # "a" is never predicted and "e" is never true; "" is an unknown speaker.
 CLIPS = st.lists(
@@ -15,10 +13,6 @@ CLIPS = st.lists(
     min_size=1,
     max_size=60,
 )
-
-
-def uar_interval(labels, predicted, speakers):
-    return metrics.interval(metrics.Outcomes(labels, predicted).resampled(speakers).uar)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -47,33 +41,6 @@ def test_each_group_scores_as_it_would_alone(clips):
     names, tally = metrics.Outcomes(labels, predicted).by(speakers)
     alone = [metrics.uar(labels[speakers == name], predicted[speakers == name]) for name in names]
     assert tally.uar == pytest.approx(alone)
-
-
-@given(CLIPS, st.randoms())
-def test_intervals_ignore_row_order_and_speaker_names(clips, random):
-    names = {"": "", **dict(zip("stuv", random.sample("wxyz", 4), strict=True))}
-    renamed = [(label, said, names[who]) for label, said, who in random.sample(clips, len(clips))]
-    assert uar_interval(*np.array(clips).T) == uar_interval(*np.array(renamed).T)
-
-
-def test_speaker_interval_agrees_with_scipy():
-    table = make_predictions(make_clips(speakers=30, takes=5))
-    right = (table["label"] == table["predicted"]).groupby(table["speaker"]).mean()
-    expected = stats.bootstrap([right], np.mean, method="percentile", rng=0).confidence_interval
-    found = uar_interval(table["label"], table["predicted"], table["speaker"])
-    assert found == pytest.approx(tuple(expected), abs=0.005)
-
-
-def test_a_speaker_counts_once_however_many_clips_they_have():
-    speakers = np.repeat(list("stuvwx"), 500)
-    predicted = np.where(speakers < "v", "a", "b")
-    assert uar_interval(["a"] * 3000, predicted, speakers) == pytest.approx((1 / 6, 5 / 6))
-
-
-@pytest.mark.parametrize("speaker", ["", "only"])
-def test_clips_are_resampled_where_speakers_cannot_be(speaker):
-    found = uar_interval(["a"] * 1000, ["a"] * 700 + ["b"] * 300, [speaker] * 1000)
-    assert found == pytest.approx(np.divide(stats.binom.interval(0.95, 1000, 0.7), 1000), abs=0.004)
 
 
 def test_reliability_equals_scikit_learn():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ser import tables
-from ser.evaluation import read_systems
+from ser.evaluation.scoring import read_systems
 from ser.report import listening, write_report
 from ser.report.canvas import Axis
 from ser.report.spectrogram import frequency_axis
@@ -74,13 +74,13 @@ def test_the_same_data_gives_the_same_bytes(awkward):
 
 def test_a_flawless_baseline_alone_with_unknown_speakers(tmp_path):
     clips = fake.make_clips(speakers=1).assign(speaker="")
-    fake.write_scored(tmp_path, clips, systems=())
+    fake.write_scored(tmp_path, clips, systems=(), overlap=True)
     fake.write_predictions(tmp_path, "baseline", fake.make_predictions(clips, skill=50))
     fake.write_audio(tmp_path, clips, seconds=0.02)
     page = report(tmp_path, ["baseline"])
     left_out = set(SECTIONS) - set(re.findall(r'<section id="(\w+)"', page))
     assert left_out == {"speakers", "curves", "fusion", "attention"}
-    assert "No mistakes" in page and "resample clips" in page and "speakers unknown" in page
+    assert "No mistakes" in page and "not for other speakers" in page and "speakers unknown" in page
     assert 'class="warning"' not in page
 
 
@@ -90,6 +90,7 @@ def test_classes_on_one_side_of_the_split(plain):
     fake.write_scored(plain, clips, systems=())
     table = fake.make_predictions(clips[clips["fold"] >= 0], classes=["anger", "joy"])
     fake.write_predictions(plain, "scbamm", table)
+    fake.write_views(plain, table)
     assert not re.search(r"\bnan\b", re.sub(r'base64,[^"]+', "", report(plain, ["scbamm"])))
 
 

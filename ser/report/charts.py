@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ser.evaluation import System
+from ser.evaluation.rounding import fraction
+from ser.evaluation.scoring import System
 from ser.report.canvas import Axis, Chart
-from ser.tables import read_table
+from ser.tables import read_table, rows_by_id
 
 MOST_FOLD_DOTS = 50
 MOST_EPOCHS = 300
@@ -56,7 +57,7 @@ def _draw_box(chart: Chart, place: int, values: np.ndarray) -> None:
 def reliability(system: System) -> Chart:
     bins = system.reliability
     x, y = Axis.around("mean confidence, %", [0, 100]), Axis.around("accuracy, %", [0, 100])
-    chart = Chart(f"{system.name}: ECE {bins.error:.3f}", x, y)
+    chart = Chart(f"{system.name}: ECE {fraction(bins.error)}", x, y)
     chart.line("guide", [0, 100], [0, 100])
     chart.line("line c0", 100 * bins.confidence, 100 * bins.accuracy)
     chart.scatter("dots c0", DOT, 100 * bins.confidence, 100 * bins.accuracy)
@@ -80,6 +81,8 @@ def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> Fusio
     if not path.exists():
         return None
     view, record = read_table(path)
+    # The view holds only some of the clips, but must hold no others and none twice.
+    rows_by_id(view["id"], manifest["id"][manifest["id"].isin(view["id"])], path)
     points = manifest.loc[manifest["label"].isin(classes), ["id", "label"]].merge(view.dropna())
     if points.empty:
         return None

@@ -5,16 +5,15 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from ser.audio.conditioning import condition
-from ser.evaluation import System
+from ser.evaluation.scoring import System
 from ser.report import media
 from ser.report.canvas import Axis, Chart
 from ser.report.spectrogram import RATE, frequency_axis, spectrogram
 from ser.settings import AudioSettings
-from ser.tables import read_record, stream_sequences
+from ser.tables import read_ids, read_record, rows_by_id, stream_sequences
 
 MOST_AVERAGED = 900
 MOST_ATTENDED = 8
@@ -55,12 +54,13 @@ def class_differences(data: Path, manifest: pd.DataFrame, classes: list[str]) ->
 def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarray:
     """Decibels as (classes, bands, columns), with all clips at one length and level."""
     labels = dict(zip(clips["id"], clips["label"], strict=True))
-    pictures: dict[str, list[np.ndarray]] = {label: [] for label in classes}
+    pictures: dict[str, dict[str, np.ndarray]] = {label: {} for label in classes}
     for clip, signal in stream_sequences(data / "audio.parquet", labels):
         speech = condition(signal, AudioSettings(trim=True, normalize=True))
         fine = spectrogram(speech, MEAN_COLUMNS * WINDOWS_IN_A_COLUMN)
-        pictures[labels[clip]].append(fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2))
-    return np.stack([np.mean(pictures[label], axis=0) for label in classes])
+        pictures[labels[clip]][clip] = fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2)
+    # Summed in the order of the ids, so that the table's own order cannot change a pixel.
+    return np.stack([np.mean([own[i] for i in sorted(own)], axis=0) for own in pictures.values()])
 
 
 def attention(data: Path, systems: list[System], classes: list[str]) -> list[Chart]:
@@ -70,8 +70,8 @@ def attention(data: Path, systems: list[System], classes: list[str]) -> list[Cha
     if table is None or not path.exists():
         return []
     settings = AudioSettings(**read_record(path)["audio"])
-    attended = table["id"].isin(pq.read_table(path, columns=["id"])["id"].to_pylist())
-    chosen = table[attended & table["label"].isin(classes)].drop_duplicates("label")
+    rows_by_id(read_ids(path), table["id"], path)
+    chosen = table[table["label"].isin(classes)].drop_duplicates("label")
     chosen = chosen.sort_values("label").head(MOST_ATTENDED)
     weights = dict(stream_sequences(path, set(chosen["id"])))
     signals = dict(stream_sequences(data / "audio.parquet", set(chosen["id"])))

@@ -6,9 +6,13 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from ser.evaluation import MARKS, System, read_curves, read_systems
+from ser.evaluation import MARKS
+from ser.evaluation.outputs import read_curves
+from ser.evaluation.rounding import NO_INTERVAL, fraction, percent
+from ser.evaluation.scoring import System, read_systems
 from ser.report import charts, listening, scores
-from ser.tables import Record, read_record, read_table
+from ser.splits.parts import DEV, TEST, TRAIN, read_clips
+from ser.tables import DataFolder, Record, read_ids, rows_by_id
 
 MOST_LINES = 50
 SCHEMES = {
@@ -26,10 +30,11 @@ WARNINGS = {
 
 def render(data: Path, names: Sequence[str]) -> str:
     systems = read_systems(data, names)
-    manifest, corpus = read_table(data / "manifest.parquet")
-    folds = read_record(data / "folds.parquet")
+    manifest, audio = read_clips(DataFolder(data)), data / "audio.parquet"
+    rows_by_id(read_ids(audio), manifest["id"], audio)
     summaries = {system.name: system.summary() for system in systems}
     lead = _lead(systems)
+    corpus, folds = lead.corpus, lead.folds
     classes = scores.largest_classes(manifest["label"])
     return _template().render(
         corpus=corpus,
@@ -53,6 +58,7 @@ def render(data: Path, names: Sequence[str]) -> str:
         mistakes=listening.mistakes(data, manifest, systems),
         markers=charts.MARKERS,
         most_lines=MOST_LINES,
+        no_interval=NO_INTERVAL,
     )
 
 
@@ -64,8 +70,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = lambda share, places=1: f"{100 * share:.{places}f}"
-    environment.filters["counted"] = _counted
+    environment.filters.update(percent=percent, fraction=fraction, counted=_counted)
     return environment.get_template("report.html")
 
 
@@ -81,11 +86,19 @@ def _protocol(manifest: pd.DataFrame, corpus: Record, folds: Record) -> str:
         _counted(len(manifest), "clip"),
         _counted(manifest["label"].nunique(), "class", "classes"),
         _counted(speakers, "speaker") if speakers else "speakers unknown",
-        f"{_counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}",
+        _division(manifest, folds),
     ]
     if corpus["skipped"]:
         facts.append(f"{_counted(len(corpus['skipped']), 'file')} skipped")
     return " · ".join(facts)
+
+
+def _division(manifest: pd.DataFrame, folds: Record) -> str:
+    if "split" not in manifest:
+        return f"{_counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}"
+    sizes = manifest["split"].value_counts()
+    parts = [f"{sizes[part]:,} {part}" for part in (TRAIN, DEV, TEST) if part in sizes]
+    return f"a given split: {', '.join(parts)}"
 
 
 def _warnings(systems: list[System]) -> list[tuple[str, list[str], str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ser.evaluation import System
+from ser.evaluation.scoring import System
 
 MOST_CLASSES = 30
 MOST_SPEAKERS = 40

@@ -14,7 +14,8 @@ from ser.training.workers import Work
 
 
 def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
-    folds, groups = CrossValidation(data), read_groups(data)
+    folds = CrossValidation(data)
+    groups = read_groups(data, folds.clips["id"])
     job, work = partial(_fit, groups, settings, seed), Work("none", fit_memory(groups))
     results = folds.run("baseline", job, (settings, seed), [data / GATHERED], work)
     record = {"features": group_records(data), "notes": classifier.notes("svm", len(folds.clips))}
@@ -23,5 +24,5 @@ def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
 
 def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:
     state = baseline.fit(rows_of(groups, fold.train), fold.targets, settings, seed)
-    held_out = baseline.probabilities(state, rows_of(groups, fold.test))
+    held_out = baseline.probabilities(state, rows_of(groups, fold.held_out))
     return nested("state", state) | {"probabilities": held_out}

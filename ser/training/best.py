@@ -24,7 +24,7 @@ def train_best(data: Path, adapt: bool) -> None:
     }
     with ExitStack() as stack:
         spools = {
-            name: [stack.enter_context(spooled(table)) for table in own]
+            name: [stack.enter_context(spooled(table, folds.clips["id"])) for table in own]
             for name, own in tables.items()
         }
         inputs = [table for own in tables.values() for table in own]
@@ -49,11 +49,14 @@ def _fit(spools: dict[str, list[Spool]], speakers: np.ndarray | None, fold: Fold
     state = best.fit(copies, fold.train, fold.targets)
     if not fold.by_speaker:  # Nothing is known of how voices differ, so adapting removes none.
         state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
-    clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.test))
+    clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))
     scores = np.vstack([best.head_scores(state, groups) for groups in clean])
     held_out = best.calibrated(state, scores)
     if speakers is not None:
-        for speaker in np.unique(speakers[fold.test]):
-            own = speakers[fold.test] == speaker
-            held_out[own] = adaptation.adapted(state, scores[own])
+        # Dev and test adapt apart, so that a speaker's dev clips cannot move the test scores.
+        for rows in np.split(np.arange(len(scores)), [len(fold.test)]):
+            voices = speakers[fold.held_out[rows]]
+            for speaker in np.unique(voices):
+                own = rows[voices == speaker]
+                held_out[own] = adaptation.adapted(state, scores[own])
     return nested("state", state) | {"probabilities": held_out}

@@ -11,11 +11,12 @@ import pandas as pd
 
 from ser.cache import Arrays
 from ser.code import code_digest
-from ser.files import atomic, file_digest, tensor_bytes
+from ser.files import atomic, file_digest, tensor_bytes, write_bytes
 from ser.models.state import State, part
 from ser.models.targets import Targets
 from ser.parallel import progress
-from ser.tables import read_table, write_table
+from ser.splits.parts import DEV, TEST, in_part, predictions_table, read_clips
+from ser.tables import DataFolder, write_table
 from ser.training.checkpoints import ALL, checkpoint, load_checkpoints
 from ser.training.resuming import fold_cache, mark_finished
 from ser.training.workers import Work, on_one_core
@@ -28,11 +29,14 @@ OVERCONFIDENT = (
 
 @dataclass(frozen=True)
 class Fold:
-    """All that a fit may know of a fold. The labels of its test clips are not here."""
+    """All that a fit may know of a fold. The labels of its held-out clips are not here."""
 
     name: str
     train: np.ndarray
     test: np.ndarray
+    dev: np.ndarray
+    """Empty unless the folds are a split with a dev part."""
+
     targets: Targets
     by_speaker: bool
     """False with one speaker, or none named: inner folds then only keep equal audio together."""
@@ -40,18 +44,22 @@ class Fold:
     earlier: State = field(default_factory=dict)
     """What earlier stages fitted on this fold, nested by stage."""
 
+    @property
+    def held_out(self) -> np.ndarray:
+        """The rows to predict: test's, then dev's."""
+        return np.concatenate([self.test, self.dev])
+
 
 class CrossValidation:
     """The folds of a `data` folder, and the place where a stage leaves what it fitted."""
 
     def __init__(self, data: Path) -> None:
         self.data = data
-        manifest, _ = read_table(data / "manifest.parquet")
-        self.clips = manifest.assign(fold=read_table(data / "folds.parquet")[0]["fold"])
+        self.clips = read_clips(DataFolder(data))
         numbers = self.clips["fold"].to_numpy()
-        tested = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
-        tested[ALL] = np.zeros(len(numbers), bool)
-        self.folds = [self._fold(name, test) for name, test in tested.items()]
+        held_out = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
+        held_out[ALL] = np.zeros(len(numbers), bool)
+        self.folds = [self._fold(name, rows) for name, rows in held_out.items()]
 
     def run(
         self,
@@ -93,31 +101,41 @@ class CrossValidation:
     def write_predictions(
         self, system: str, results: dict[str, Arrays], record: dict[str, Any]
     ) -> None:
-        """Join each fold's `probabilities` with the labels that it never saw."""
+        """Join each fold's `probabilities`, a row for each `held_out` clip, with the labels."""
         classes = sorted(set(self.clips["label"]))
         chances = np.zeros((len(self.clips), len(classes)))
         predicted = np.empty(len(self.clips), object)
         for fold, result in self.tested(results):
             columns = np.array([classes.index(name) for name in fold.targets.classes])
-            chances[np.ix_(fold.test, columns)] = result["probabilities"]
-            predicted[fold.test] = np.take(fold.targets.classes, result["probabilities"].argmax(1))
-        table = self.clips[["id", "speaker", "fold", "label"]].assign(predicted=predicted)
+            rows, probabilities = fold.held_out, result["probabilities"]
+            chances[np.ix_(rows, columns)] = probabilities
+            predicted[rows] = np.take(fold.targets.classes, probabilities.argmax(1))
+        table = self.clips.filter(["id", "speaker", "fold", "split", "label"])
+        table = table.assign(predicted=predicted)
         table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
         record = {"classes": self.folds[-1].targets.classes, **record}
         if not all(fold.by_speaker for fold in self.folds):
             record["notes"] = [*record["notes"], OVERCONFIDENT]
-        path = self.data / "predictions" / f"{system}.parquet"
-        write_table(path, table[table["fold"] >= 0], {"transductive": False, **record})
+        for split in (DEV, TEST):
+            path, rows = (
+                self.data / f"{predictions_table(system, split)}.parquet",
+                in_part(table, split),
+            )
+            if split == TEST or rows.any():
+                write_table(path, table[rows], {"transductive": False, **record})
+            else:
+                write_bytes(path, b"")  # DVC wants every output.
 
     def tested(self, results: dict[str, Arrays]) -> Iterator[tuple[Fold, Arrays]]:
-        return ((fold, results[fold.name]) for fold in self.folds if len(fold.test))
+        return ((fold, results[fold.name]) for fold in self.folds if len(fold.held_out))
 
-    def _fold(self, name: str, tested: np.ndarray) -> Fold:
-        train = self.clips[~tested]
+    def _fold(self, name: str, held_out: np.ndarray) -> Fold:
+        train = self.clips[~held_out]
         by_speaker = train["session"].nunique() > 1
         apart = "session" if by_speaker else "audio_hash"
         targets = Targets.of(train["label"].tolist(), train[apart].tolist())
-        return Fold(name, np.flatnonzero(~tested), np.flatnonzero(tested), targets, by_speaker)
+        test, dev = (np.flatnonzero(held_out & in_part(self.clips, s)) for s in (TEST, DEV))
+        return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker)
 
     def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
         rows = [

@@ -19,7 +19,8 @@ from ser.training.workers import Work
 
 
 def finetune(data: Path, schedule: Schedule, dropout: float, seed: int) -> None:
-    folds, groups = CrossValidation(data), read_groups(data)
+    folds = CrossValidation(data)
+    groups = read_groups(data, folds.clips["id"])
     job, work = partial(_finetune, groups, schedule, dropout, seed), Work("all", fit_memory(groups))
     folds.run(
         "finetune", job, (schedule, dropout, seed), [data / GATHERED], work, after=["pretrain"]
@@ -27,7 +28,8 @@ def finetune(data: Path, schedule: Schedule, dropout: float, seed: int) -> None:
 
 
 def fuse(data: Path, settings: FusionSettings, dropout: float, seed: int) -> None:
-    folds, groups = CrossValidation(data), read_groups(data)
+    folds = CrossValidation(data)
+    groups = read_groups(data, folds.clips["id"])
     job, work = partial(_fuse, groups, settings, dropout, seed), Work("all", fit_memory(groups))
     folds.run("fusion", job, (settings, dropout, seed), [data / GATHERED], work, after=["finetune"])
     write_fusion_view(folds, groups)
@@ -45,7 +47,8 @@ class Chain:
 
 
 def classify(data: Path, chain: Chain) -> None:
-    folds, groups = CrossValidation(data), read_groups(data)
+    folds = CrossValidation(data)
+    groups = read_groups(data, folds.clips["id"])
     job, work = partial(_classify, groups, chain), Work("some", fit_memory(groups))
     after = ["pretrain", "finetune", "fusion"]
     results = folds.run("svm", job, chain, [data / GATHERED], work, after)
@@ -91,7 +94,7 @@ def _classify(groups: Groups, chain: Chain, fold: Fold) -> Arrays:
 
     state["temperature"] = temperature_from_twin(targets, twin_scores)
     held_out = fusion_classifier.probabilities(
-        earlier | nested("svm", state), rows_of(groups, fold.test)
+        earlier | nested("svm", state), rows_of(groups, fold.held_out)
     )
     return nested("state", state) | {
         "probabilities": held_out,

@@ -1,6 +1,6 @@
 """The feature tables that the fitting stages read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,12 @@ import numpy as np
 from ser.cluster import cluster_address
 from ser.files import scratch_folder
 from ser.models.state import Groups
-from ser.tables import read_record, read_vectors, stream_sequences
+from ser.tables import read_ids, read_record, read_vectors, rows_by_id, stream_sequences
 from ser.training.gathering import gathered, table_of
 
 
-def read_groups(data: Path) -> Groups:
-    return {name: read_vectors(table_of(data, name))[1] for name in gathered(data)}
+def read_groups(data: Path, ids: Iterable[str]) -> Groups:
+    return {name: read_vectors(table_of(data, name), ids)[1] for name in gathered(data)}
 
 
 def group_records(data: Path) -> list[dict[str, Any]]:
@@ -51,14 +51,26 @@ class Spool:
 
 
 @contextmanager
-def spooled(table: Path) -> Iterator[Spool]:
+def spooled(table: Path, ids: Iterable[str]) -> Iterator[Spool]:
+    """The table's clips, in the order of `ids`."""
+    order = rows_by_id(read_ids(table), ids, table)
     with scratch_folder(table.with_suffix(".raw")) as folder:
-        path, lengths = folder / "values", []
-        with path.open("wb") as file:
-            for _, rows in stream_sequences(table):
-                file.write(rows.data)
-                lengths.append(len(np.atleast_2d(rows)))
-        yield Spool(_mapped(path) if cluster_address() else path, np.array(lengths))
+        path = folder / "stored"
+        lengths = _write_raw(path, (rows for _, rows in stream_sequences(table)))
+        if (order != np.arange(len(order))).any():
+            clips, path = Spool(path, lengths).clips(), folder / "ordered"
+            lengths = _write_raw(path, (clips[row] for row in order))
+        yield Spool(_mapped(path) if cluster_address() else path, lengths)
+
+
+def _write_raw(path: Path, clips: Iterable[np.ndarray]) -> np.ndarray:
+    """Returns each clip's number of rows."""
+    lengths = []
+    with path.open("wb") as file:
+        for rows in clips:
+            file.write(rows.data)
+            lengths.append(len(np.atleast_2d(rows)))
+    return np.array(lengths)
 
 
 def _mapped(path: Path) -> np.ndarray:

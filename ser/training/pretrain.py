@@ -9,7 +9,7 @@ from ser.cache import Arrays
 from ser.models import fusion
 from ser.models.state import Groups, nested
 from ser.settings import BranchSettings, PretrainSettings
-from ser.tables import read_vectors
+from ser.tables import read_ids, read_vectors
 from ser.training.folds import CrossValidation, Fold
 from ser.training.gathering import GATHERED
 from ser.training.inputs import fit_memory, read_groups, rows_of
@@ -24,11 +24,13 @@ def pretrain(
 ) -> None:
     # The exported model has no test fold, so its second set for SHLA is the user's, if any.
     tables = sorted((data / "unlabelled").glob("*.parquet"))
-    unlabelled = {table.stem: read_vectors(table)[1] for table in tables} or None
-    groups = read_groups(data)
+    ids = sorted(set(read_ids(tables[0]))) if tables else []
+    unlabelled = {table.stem: read_vectors(table, ids)[1] for table in tables} or None
+    folds = CrossValidation(data)
+    groups = read_groups(data, folds.clips["id"])
     job = partial(_fit, groups, unlabelled, branches, settings, seed)
     inputs, work = [data / GATHERED, *tables], Work("all", fit_memory(groups))
-    CrossValidation(data).run("pretrain", job, (branches, settings, seed), inputs, work)
+    folds.run("pretrain", job, (branches, settings, seed), inputs, work)
 
 
 def _fit(

@@ -20,7 +20,7 @@ from ser.training.workers import Work
 def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int) -> None:
     folds, table = CrossValidation(data), table_of(data, "frames")
     record = read_record(table)
-    with spooled(table) as frames:
+    with spooled(table, folds.clips["id"]) as frames:
         job = partial(_fit, frames, record["frame_ms"], settings, dropout, seed)
         results = folds.run("scbamm", job, (settings, dropout, seed), [table], Work("all"))
     del record["columns"]
@@ -60,7 +60,8 @@ def _fit(
     state["temperature"] = (
         temperature_from_twin(fold.targets, twin_scores) if profile.calibrate else np.array(1.0)
     )
-    scores, attention = scbamm.scores(state, [clips[row] for row in fold.test])
+    scores, attention = scbamm.scores(state, [clips[row] for row in fold.held_out])
+    attention = attention[: len(fold.test)]
     return nested("state", state) | {
         "curve": curve,
         "probabilities": softmax(scores, state["temperature"]),
