@@ -76,10 +76,12 @@ def test_sampled_p_value_is_near_scipy_and_ignores_order_and_names():
 
 
 def test_interval_is_near_the_t_interval_on_balanced_speakers():
-    labels, a, b, speakers = columns = rivals(16, share=1)
+    labels, a, b, speakers = rivals(16, share=1)
+    b = np.where(speakers < "s04", labels, np.where(speakers > "s12", "joy", b))  # Gains differ.
     gain = (b == labels).astype(int) - (a == labels)
     expected = stats.ttest_1samp([gain[speakers == name].mean() for name in set(speakers)], 0)
-    assert paired_test(*columns).interval == pytest.approx(expected.confidence_interval(), abs=0.01)
+    found = paired_test(labels, a, b, speakers).interval
+    assert found == pytest.approx(tuple(expected.confidence_interval()), abs=0.01)
 
 
 def test_without_speakers_it_is_a_sign_test_of_the_clips():

@@ -74,7 +74,7 @@ def test_the_same_data_gives_the_same_bytes(awkward):
 
 def test_a_flawless_baseline_alone_with_unknown_speakers(tmp_path):
     clips = fake.make_clips(speakers=1).assign(speaker="")
-    fake.write_scored(tmp_path, clips, systems=(), overlap=True)
+    fake.write_scored(tmp_path, clips, systems=())
     fake.write_predictions(tmp_path, "baseline", fake.make_predictions(clips, skill=50))
     fake.write_audio(tmp_path, clips, seconds=0.02)
     page = report(tmp_path, ["baseline"])

@@ -113,6 +113,7 @@ def test_methods_that_read_test_audio_are_marked_and_leave_dev_out(split, tmp_pa
 
     projects = [copy_of(split, tmp_path / name, READING_TEST_AUDIO) for name in "ab"]
     write_split(projects[0], two_takes)
+    # Here the dev clips are neither fitted on nor predicted.
     write_split(projects[1], lambda clip: two_takes(clip).replace("dev", "neither"))
     for project in projects:
         run(project, "pretrain", "finetune", "fusion", "svm", "best")
