@@ -33,34 +33,40 @@ class Intervals:
 
     @property
     def uar(self) -> Interval:
-        return _of_mean(self._hits[:, self._tested], self._clips[:, self._tested], self._units)
+        return self._of_classes(self._tested, self._clips)
 
     @property
     def war(self) -> Interval:
         hits, clips = (counts.sum(axis=1, keepdims=True) for counts in (self._hits, self._clips))
-        return _of_mean(hits, clips, self._units)
+        return _of_mean(hits, clips, clips, self._units)
 
     @property
     def macro_f1(self) -> Interval:
-        trials = (self._clips + self._predictions) / 2
-        return _of_mean(self._hits[:, self._tested], trials[:, self._tested], self._units)
+        return self._of_classes(self._tested, (self._clips + self._predictions) / 2)
 
     def recall(self, index: int) -> Interval:
-        return _of_mean(self._hits[:, [index]], self._clips[:, [index]], self._units)
+        return self._of_classes(np.array([index]), self._clips)
+
+    def _of_classes(self, chosen: np.ndarray, trials: np.ndarray) -> Interval:
+        return _of_mean(
+            self._hits[:, chosen], trials[:, chosen], self._clips[:, chosen], self._units
+        )
 
 
-def _of_mean(hits: np.ndarray, trials: np.ndarray, units: np.ndarray) -> Interval:
-    """The interval of the classes' mean rate of hits.
+def _of_mean(
+    hits: np.ndarray, trials: np.ndarray, clips: np.ndarray, units: np.ndarray
+) -> Interval:
+    """The interval of the classes' mean of hits over trials.
 
     A column is a class. A row stands for `units` speakers who each have its counts.
     """
-    speakers = units @ trials.any(axis=1)
+    speakers = units @ clips.any(axis=1)
     if speakers < 2:
         return None
-    totals, lone = units @ trials, units @ (trials > 0) == 1
+    totals, lone = units @ trials, units @ (clips > 0) == 1
     rates = units @ hits / totals
     # A speaker with most of the clips, or most of a rare class, makes the others count for less.
-    even_speakers = 1 / (units @ (trials / totals).mean(axis=1) ** 2)
+    even_speakers = 1 / (units @ (clips / (units @ clips)).mean(axis=1) ** 2)
 
     # The jackknife: how far the score moves as each speaker is left out.
     shifts = (hits - rates * trials) / np.where(lone, np.inf, totals - trials).clip(min=0.5)
