@@ -101,7 +101,7 @@ def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
     test = paired_test(pairs["label_a"], pairs["predicted_a"], pairs["predicted_b"], voices)
     notes = [f"{name}: {mark}" for name, side in sides.items() for mark in side.marks]
     notes += [
-        f"{name}: its dev clips, left out, have a UAR of {percent(side.dev.pooled.uar)}%"
+        f"{name}: its dev clips, left out, have a UAR of {percent(float(side.dev.pooled.uar))}%"
         for name, side in sides.items()
         if side.dev
     ]

@@ -64,10 +64,13 @@ def split(tmp_path_factory):
         "corpus.path": corpus,
         "corpus.pattern": "{speaker}_{label}_*",
     }
-    project = Project(tmp_path_factory.mktemp("split"), QUICK | source)
-    project.run(skip=(*FITS, "evaluate", "report", "export"))
-    write_split(project, by_speaker)
-    return run(project, *FITS, "evaluate", "report", "export")
+    folder = tmp_path_factory.mktemp("split")
+    rows = [
+        f"{file.name},{by_speaker({'speaker': file.name[:3]})}" for file in corpus.rglob("*.wav")
+    ]
+    (folder / "split.csv").write_text("\n".join(["file,split", *rows]))
+    folds = {"folds.scheme": "file", "folds.file": folder / "split.csv"}
+    return Project(folder, QUICK | source | folds).run(skip=())
 
 
 def test_the_headline_is_tests_and_devs_stands_beside_it(split):
