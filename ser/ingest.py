@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +11,20 @@ from ser.audio.decoding import RATE
 from ser.clips import measure, signals
 from ser.corpora.listing import list_corpus
 from ser.corpora.locate import locate, resolve
+from ser.corpora.speakers import namesakes
 from ser.errors import SerError, listed
-from ser.manifest import COLUMNS, concerns, limit_classes, map_classes, validate
+from ser.manifest import (
+    COLUMNS,
+    concerns,
+    few_without_speaker,
+    limit_classes,
+    map_classes,
+    some,
+    validate,
+)
 from ser.settings import CorpusSettings, Source
+from ser.splits.groups import joined_sessions
+from ser.splits.twins import find_recordings, twin_notes
 from ser.tables import Record, read_table, write_sequences, write_table
 
 
@@ -32,6 +43,8 @@ class Survey:
     clips: pd.DataFrame
     problems: list[str]
     notes: list[str]
+    left_out: list[str] = field(default_factory=list)
+    namesakes: dict[str, str] = field(default_factory=dict)
 
 
 def fetch(source: Source, listing: Path) -> None:
@@ -43,9 +56,11 @@ def fetch(source: Source, listing: Path) -> None:
     write_table(listing, clips, record)
 
 
-def ingest(corpus: CorpusSettings, listings: Path, manifest: Path, audio: Path) -> None:
+def ingest(
+    corpus: CorpusSettings, listings: Path, manifest: Path, audio: Path, speaker_folds: bool = True
+) -> None:
     pooled = _read_listings(corpus, listings)
-    found = survey(pooled, corpus.classes)
+    found = survey(pooled, corpus.classes, speaker_folds)
     if found.problems and not corpus.skip_bad:
         raise SerError(
             f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
@@ -58,8 +73,13 @@ def ingest(corpus: CorpusSettings, listings: Path, manifest: Path, audio: Path) 
     write_table(manifest, found.clips[COLUMNS], _record(pooled, found))
 
 
-def survey(listings: Sequence[Listing], classes: Mapping[str, str | None]) -> Survey:
-    """Pool the listings, map their classes and decode every clip that remains."""
+def survey(
+    listings: Sequence[Listing], classes: Mapping[str, str | None], speaker_folds: bool = False
+) -> Survey:
+    """Pool the listings, map their classes, decode every clip that remains and find the twins.
+
+    A clip with no speaker may be a held-out speaker's, so `speaker_folds` leaves a few such out.
+    """
     parts, problems, notes = [], [], []
     for listing in listings:
         prefix = f"{listing.key}:" if len(listings) > 1 else ""
@@ -72,8 +92,41 @@ def survey(listings: Sequence[Listing], classes: Mapping[str, str | None]) -> Su
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
     notes += sorted(set(good["note"]) - {""})
-    notes += concerns(good) if len(good) else []
-    return Survey(good, problems + clips["problem"][bad].tolist(), notes)
+    problems += clips["problem"][bad].tolist()
+    if good.empty:
+        return Survey(good.assign(recording=""), problems, notes)
+    notes += concerns(good)
+    unplaced = few_without_speaker(good) & speaker_folds
+    left_out = [f"{clip} has no known speaker." for clip in sorted(good["id"][unplaced])]
+    good = good[~unplaced].reset_index(drop=True)
+    same_ids = _namesakes(listings, good)
+    good["recording"] = find_recordings(good, signals)
+    people = good["speaker"].map(same_ids).fillna(good["speaker"])
+    good["session"] = joined_sessions(good.assign(person=people), "person")
+    notes += twin_notes(good)
+    if same_ids:
+        notes.append(
+            "These speakers of different corpora may be one person, so speaker folds hold them out "
+            f"together: {some([f'{first} = {other}' for other, first in same_ids.items()])}. "
+            "If they are not, give them different ids."
+        )
+    return Survey(good, problems, notes, left_out, same_ids)
+
+
+def _namesakes(listings: Sequence[Listing], clips: pd.DataFrame) -> dict[str, str]:
+    """Each speaker whose id recurs in the pool, with its first bearer.
+
+    Only corpora with one reader count: EMO-DB's 03 is known not to be RAVDESS's.
+    """
+    readers = clips["corpus"].map({listing.key: listing.record["title"] for listing in listings})
+    found = {}
+    for _, pool in clips[clips["speaker"] != ""].groupby(readers):
+        if pool["corpus"].nunique() > 1:
+            ids = {speaker: speaker.partition(":")[2] for speaker in sorted(set(pool["speaker"]))}
+            person = namesakes(ids.values())
+            firsts: dict[str, str] = {}
+            found |= {who: firsts.setdefault(person[name], who) for who, name in ids.items()}
+    return {speaker: first for speaker, first in found.items() if speaker != first}
 
 
 def _read_listings(corpus: CorpusSettings, folder: Path) -> list[Listing]:
@@ -105,7 +158,8 @@ def _record(listings: Sequence[Listing], found: Survey) -> Record:
         "corpora": [record["title"] for record in records],
         "synthetic": any(record["synthetic"] for record in records),
         "speakers_known": bool((found.clips["speaker"] != "").all()),
-        "skipped": found.problems,
+        "namesakes": found.namesakes,
+        "skipped": found.problems + found.left_out,
         "notes": found.notes,
         "licences": [f"{r['title']}: {r['licence']}" for r in records if r["licence"]],
         "acted": any(record["acted"] for record in records),

@@ -1,4 +1,8 @@
-"""The manifest: one row for each clip, and what its labels and speakers allow."""
+"""The manifest: one row for each clip, and what its labels and speakers allow.
+
+Folds and inner folds part no `session` and no `recording`. Clips that share audio have one
+`recording`, a column that manifests of earlier releases lack. An unknown speaker is empty.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,10 +13,11 @@ from ser.metadata.sheets import tidy
 
 COLUMNS = [
     *("id", "corpus", "path", "start", "end"),
-    *("speaker", "session", "label", "audio_hash", "duration"),
+    *("speaker", "session", "label", "audio_hash", "duration", "recording"),
 ]
 MOST_NAMED = 10
 MOST_CLASSES = 100
+MOST_LEFT_OUT = 0.2
 
 
 def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:
@@ -46,23 +51,36 @@ def validate(manifest: pd.DataFrame) -> None:
         raise SerError(f"The corpus has {held}. Training needs at least two classes.")
 
 
+def few_without_speaker(clips: pd.DataFrame) -> pd.Series:
+    """The clips that speaker folds leave out: those with no speaker, in corpora that have few."""
+    unknown = clips["speaker"] == ""
+    return unknown & (unknown.groupby(clips["corpus"]).transform("mean") <= MOST_LEFT_OUT)
+
+
 def concerns(manifest: pd.DataFrame) -> list[str]:
     """What weakens the scores without making them impossible."""
-    return [*_speaker_concerns(manifest), *_class_concerns(manifest), *_twin_concerns(manifest)]
+    return [*_speaker_concerns(manifest), *_class_concerns(manifest)]
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], separator: str = ", ") -> str:
     more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    return separator.join(names[:MOST_NAMED]) + more
 
 
 def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
     unknown = manifest["speaker"] == ""
-    if unknown.any():
-        which = "any clip" if unknown.all() else some(sorted(manifest["id"][unknown]))
+    which = f"{unknown.sum():,} clip(s): {some(sorted(manifest['id'][unknown]))}"
+    if (unknown & ~few_without_speaker(manifest)).any():
         return [
-            f"No speaker is known for {which}. Add a speaker column or a file-name pattern, or "
-            "set folds.scheme to stratified; speakers may then overlap, which inflates scores."
+            f"No speaker is known for {'any clip' if unknown.all() else which}. Give speakers in "
+            "a column or a file-name pattern, or set folds.scheme to stratified; speakers may "
+            "then overlap, which inflates scores."
+        ]
+    if unknown.any():
+        return [
+            f"No speaker is known for {which}. Speaker folds leave them out. Other schemes keep "
+            "them, and speakers may then overlap.",
+            *_speaker_concerns(manifest[~unknown]),
         ]
     if manifest["speaker"].nunique() == 1:
         return ["All clips have one speaker, so no score can say how other voices will fare."]
@@ -85,16 +103,3 @@ def _class_concerns(manifest: pd.DataFrame) -> list[str]:
     counts = manifest["label"].value_counts()
     single = sorted(counts.index[counts == 1])
     return [f"Only one clip has the class {some(single)}. Is it misspelt?"] if single else []
-
-
-def _twin_concerns(manifest: pd.DataFrame) -> list[str]:
-    twins = manifest[manifest["audio_hash"].duplicated(keep=False)].groupby("audio_hash")
-    names = twins["id"].agg(lambda ids: " = ".join(sorted(ids)[:MOST_NAMED]))
-    disputed = twins["label"].nunique() > 1
-    kinds = {"one label": names[~disputed], "different labels": names[disputed]}
-    return [
-        f"The same audio has several names and {kind}: {some(sorted(found))}. "
-        "Such clips stay in one fold."
-        for kind, found in kinds.items()
-        if len(found)
-    ]

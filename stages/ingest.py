@@ -7,7 +7,8 @@ from . import DATA, run
 
 
 def main(params: Params) -> None:
-    ingest(params.corpus, DATA / "listings", DATA / "manifest.parquet", DATA / "audio.parquet")
+    outputs = DATA / "manifest.parquet", DATA / "audio.parquet"
+    ingest(params.corpus, DATA / "listings", *outputs, params.folds.scheme == "speaker")
 
 
 if __name__ == "__main__":

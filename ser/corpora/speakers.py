@@ -1,21 +1,152 @@
-"""Which of a corpus's speaker ids may be one person."""
+"""Which of a corpus's speaker ids may be one person, and whether sessions group them."""
 
+import re
+import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ser.corpora.base import Scan
+from ser.manifest import some
+
+# These are matched against an id's letters and digits, in lower case.
+PLACEHOLDER = re.compile(
+    r"(speaker|spk)?("
+    r"(unknown|unk|unidentified)(speaker|male|female)?\d*|na|nan|nat|none|null|nil|missing|empty"
+    r"|blank|undefined|unspecified|unassigned|unlabell?ed|unnamed|unclear|unsure|tbd|todo|xxx+"
+    r"|not(known|available|applicable|given|specified|set)|no(speaker|name|id|data)|anon|anonymous"
+    r"|others?|various|multiple|mixed|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]"
+    r"|desconhecid[oa]|onbekend|неизвестно|未知|不明)|"
+)
+MISSING_VALUE_CODE = re.compile(r"-(1|9+)([.,]0+)?|#(n/a.*|nv|ref!|value!|name\?|null!|num!)")
+WORDS_FOR_SPEAKER = {"speaker", "spk", "spkr", "spkid", "speakerid"}
+NUMBER_PREFIXES = {
+    *("speaker", "s", "sp", "subject", "subj", "sub", "participant", "p", "actor", "id"),
+    *("session", "sess", "ses"),
+}
+WHOLE_DECIMAL = re.compile(r"(\D*\d+)[.,]0+")
+SCIENTIFIC = re.compile(r"\d(\.\d+)?e\+\d\d?")
+THOUSANDS = re.compile(r"\d{1,3}([,. ']\d{3})+")
+UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+# Unicode does not split these into a letter and an accent.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
+)
+
+Key = tuple[str, ...]
 
 
 def unify_speakers(found: Scan) -> None:
-    """`Anna` and `anna` in two folds would be one voice on both sides."""
-    spellings = defaultdict(set)
+    """Give each person one id, and keep sessions only if they can group the folds.
+
+    Two people taken for one cost a fold. One person taken for two is a voice on both sides.
+    """
+    speakers = _one_name_each({clip.speaker for clip in found.clips}, "speaker", found.notes)
+    sessions = _one_name_each({clip.session for clip in found.clips}, "session", found.notes)
+    attended: dict[str, set[str]] = defaultdict(set)
     for clip in found.clips:
-        spellings[clip.speaker.lower()].add(clip.speaker)
-    found.notes += [
-        f"{' and '.join(sorted(names))} are taken for one speaker."
-        for names in spellings.values()
-        if len(names) > 1
-    ]
+        attended[speakers[clip.speaker]] |= {sessions[clip.session]} - {""}
+    attended.pop("", None)
+    groups = _session_of(attended, found.notes) if any(sessions.values()) else {}
     found.clips = [
-        replace(clip, speaker=min(spellings[clip.speaker.lower()])) for clip in found.clips
+        replace(clip, speaker=(speaker := speakers[clip.speaker]), session=groups.get(speaker, ""))
+        for clip in found.clips
     ]
+
+
+def namesakes(ids: Iterable[str]) -> dict[str, str]:
+    """Each id's first spelling, in sorted order, among the ids that may mean the same."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    keys = {name: _keys(name) for name in sorted(set(ids))}
+    bearers = {key: name for name in keys for key in keys[name]}
+    same = DisjointSet(keys)
+    for name in keys:
+        # `S3` may be the bare `3`, if there is one. By themselves, `S3` and `P3` are two people.
+        bare = [key[1:] for key in keys[name] if len(key) > 1 and key[0] in NUMBER_PREFIXES]
+        for key in [*keys[name], *(key for key in bare if key[0].isdecimal())]:
+            same.merge(name, bearers.get(key, name))
+    return {name: first for names in same.subsets() for first in [min(names)] for name in names}
+
+
+def _one_name_each(ids: set[str], role: str, notes: list[str]) -> dict[str, str]:
+    """What each id becomes. A placeholder becomes empty."""
+    placeholders = set(filter(_is_placeholder, ids))
+    if written := sorted(filter(str.strip, placeholders)):
+        notes.append(f"As a {role}, {some([repr(name) for name in written])} means unknown.")
+    names = namesakes(ids - placeholders)
+    spellings = defaultdict(list)
+    for name, first in sorted(names.items()):
+        spellings[first].append(name)
+    notes += [
+        f"{some(spelt, ' and ')} are taken for one {role}."
+        for spelt in spellings.values()
+        if len(spelt) > 1
+    ]
+    return names | dict.fromkeys(placeholders, "")
+
+
+def _session_of(attended: dict[str, set[str]], notes: list[str]) -> dict[str, str]:
+    """Each speaker's one session, or nothing if speakers must group the folds."""
+    unused = "Sessions do not group the folds"
+    if not attended:
+        notes.append(
+            f"{unused}, as no speaker is known. If nobody is in two sessions, make the session "
+            "column the speaker with corpus.columns."
+        )
+        return {}
+    if several := sorted(speaker for speaker, sessions in attended.items() if len(sessions) > 1):
+        notes.append(
+            f"{unused}, as {some(several)} spoke in more than one session; speakers do. If the "
+            "ids start again in each session, give each person an id of their own."
+        )
+        return {}
+    if len(set().union(*attended.values())) < 2:
+        notes.append(f"{unused}, as there is only one session; speakers do.")
+        return {}
+    notes.append("Each speaker lies in one session, so speaker folds hold out whole sessions.")
+    if alone := sorted(speaker for speaker, sessions in attended.items() if not sessions):
+        notes.append(f"No session is given for {some(alone)}. Each counts as a session.")
+    return {who: min(sessions, default=f"speaker {who}") for who, sessions in attended.items()}
+
+
+def _is_placeholder(name: str) -> bool:
+    text = _folded(name)
+    return bool(MISSING_VALUE_CODE.fullmatch(text) or PLACEHOLDER.fullmatch("".join(_words(text))))
+
+
+def _keys(name: str) -> set[Key]:
+    """The readings of an id. Its numbers stay apart: 1_11 is not 11_1, and 1.10 is not 1.1."""
+    text = _folded(name)
+    readings = {text, text.translate(UMLAUTS)}
+    if whole := WHOLE_DECIMAL.fullmatch(text):
+        readings.add(whole[1])
+    if SCIENTIFIC.fullmatch(text):
+        readings.add(f"{float(text):.0f}")
+    if THOUSANDS.fullmatch(text):
+        readings.add(re.sub(r"\D", "", text))
+    keys = set()
+    for words in map(_words, readings):
+        # Spacing between letters means nothing, and nor does the order of a full name's parts.
+        runs = re.findall(r"\d+|\D+", " ".join(words))
+        key = tuple(filter(None, (run.replace(" ", "") for run in runs)))
+        keys.add(tuple("speaker" if part in WORDS_FOR_SPEAKER else part for part in key))
+        if len(words) > 1 and all(len(word) > 1 and not word.isdecimal() for word in words):
+            keys.add(("".join(sorted(words)),))
+    return keys
+
+
+def _folded(name: str) -> str:
+    text = unicodedata.normalize("NFKC", name).casefold().replace("\N{MINUS SIGN}", "-")
+    return " ".join(text.split())
+
+
+def _words(text: str) -> list[str]:
+    """Runs of letters without accents, and numbers without leading zeros."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
+    characters = unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+    spaced = "".join(
+        str(unicodedata.decimal(c, c)) if unicodedata.category(c)[0] in "LMN" else " "
+        for c in characters
+    )
+    return [word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\d ]+", spaced)]

@@ -2,19 +2,18 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ser.errors import SerError, listed, suggestion
 from ser.manifest import some, validate
 from ser.settings import UNSET_PATH, FoldSettings
 from ser.splits.folds_table import TRAINING_ONLY, read_folds
+from ser.splits.groups import inseparable
 from ser.tables import Record
 
 Split = tuple[np.ndarray, list[str]]
@@ -27,7 +26,10 @@ def assign(
     seed: int,
     columns: Mapping[str, Any] | None = None,
 ) -> tuple[pd.DataFrame, Record]:
-    """Each clip's test fold, in the manifest's order. Fold -1 is only ever trained on."""
+    """Each clip's test fold, in the manifest's order. Fold -1 is only ever trained on.
+
+    A table of train, dev and test gives fold 1 to both dev and test, and a `split` column.
+    """
     validate(manifest)
     clips = manifest.reset_index(drop=True)
     given: dict[str, np.ndarray] = {}
@@ -43,8 +45,10 @@ def assign(
             folds, notes = _by_corpus(clips, settings.test)
     clips = clips.assign(fold=folds, **given)
     _refuse_shared_audio(clips)
-    notes += _check_training_classes(clips)
-    overlap = not record["speakers_known"] or clips.groupby("speaker")["fold"].nunique().max() > 1
+    notes += _check_split_classes(clips) if "split" in clips else _check_training_classes(clips)
+    # Dev and test share a fold, so a speaker who is in both is no overlap.
+    people = clips["speaker"].map(record.get("namesakes", {})).fillna(clips["speaker"])
+    overlap = not record["speakers_known"] or clips["fold"].groupby(people).nunique().max() > 1
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
     return clips[["id", "fold", *given]], {
@@ -56,31 +60,31 @@ def assign(
 
 
 def _by_speaker(clips: pd.DataFrame, count: int) -> Split:
-    unknown = clips["session"] == ""
+    unknown = clips["speaker"] == ""
     if unknown.any():
-        which = "any clip" if unknown.all() else some(sorted(clips["id"][unknown]))
+        which = f"{unknown.sum():,} of {len(clips):,} clips, too many to leave out: "
+        which = "any clip" if unknown.all() else which + some(sorted(clips["id"][unknown]))
         raise SerError(
-            f"folds.scheme is speaker, but no speaker is known for {which}. Add a speaker column "
-            "to the label table, set corpus.pattern (such as {speaker}_*.wav), or set "
+            f"folds.scheme is speaker, but no speaker is known for {which}. Give speakers in "
+            "the label table, set corpus.pattern (such as {speaker}_*.wav), or set "
             "folds.scheme to stratified and accept that speakers may overlap."
         )
-    groups = _inseparable(clips, "session")
-    sessions = clips.groupby(groups)["session"].unique()
     notes = [
         f"Speakers {some(sorted(joined))} share audio, so they are held out together."
-        for joined in sessions
+        for joined in clips.groupby(inseparable(clips, "speaker"))["speaker"].unique()
         if len(joined) > 1
     ]
-    if len(sessions) < 2:
+    groups = inseparable(clips, "speaker", "session")
+    if (found := groups.max() + 1) < 2:
         raise SerError(
-            "Speaker-disjoint folds need two or more speakers who share no audio. "
+            "Speaker-disjoint folds need two or more speakers who share no audio and no session. "
             f"Add speakers, or set folds.scheme to stratified.{listed(notes)}"
         )
-    return _deal(groups, np.zeros(len(sessions), int), np.arange(len(sessions)), count), notes
+    return _deal(groups, np.zeros(found, int), np.arange(found), count), notes
 
 
 def _stratified(clips: pd.DataFrame, count: int, seed: int) -> Split:
-    groups = _inseparable(clips)
+    groups = inseparable(clips)
     # Classes are numbered by their audio, so that renaming one moves no clip.
     ordered = clips.assign(group=groups).sort_values(["audio_hash", "label"])
     classes, _ = pd.factorize(ordered.groupby("group")["label"].first())
@@ -130,38 +134,17 @@ def _deal(groups: np.ndarray, classes: np.ndarray, order: np.ndarray, count: int
     return fold_of[groups]
 
 
-def _inseparable(clips: pd.DataFrame, *columns: str) -> np.ndarray:
-    """Number the groups of clips that share audio or a column's value, in audio-hash order."""
-    positions = pd.Series(np.arange(len(clips)))
-    links = list(_overlaps(clips))
-    for column in ("audio_hash", *columns):
-        links += enumerate(positions.groupby(clips[column]).transform("first"))
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(clips),) * 2)
-    _, components = connected_components(graph, directed=False)
-    return pd.factorize(clips["audio_hash"].groupby(components).transform("min"), sort=True)[0]
-
-
-def _overlaps(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
-    """Pairs of segments that share a stretch of one recording."""
-    spans = clips[["corpus", "path", "start", "end"]].fillna({"start": 0, "end": np.inf})
-    recording, reached, furthest = None, 0.0, 0
-    for at, corpus, path, start, end in spans.sort_values(list(spans)).itertuples():
-        if (corpus, path) != recording:
-            recording, reached = (corpus, path), 0.0
-        if start < reached:
-            yield at, furthest
-        if end > reached:
-            reached, furthest = end, at
-
-
 def _refuse_shared_audio(clips: pd.DataFrame) -> None:
-    groups = _inseparable(clips)
-    parted = (clips["fold"].groupby(groups).transform("nunique") > 1).to_numpy()
+    groups = inseparable(clips)
+    sides = clips.get("split", clips["fold"])
+    parted = (sides.groupby(groups).transform("nunique") > 1).to_numpy()
     if parted.any():
         sets = [some(sorted(ids)) for _, ids in clips["id"][parted].groupby(groups[parted])]
+        side = "split" if "split" in clips else "fold"
         raise SerError(
-            "These clips share audio but lie in different folds, so a model would be tested on "
-            f"what it was trained on. Put each set in one fold, or keep one of it:{listed(sets)}"
+            f"These clips share audio but lie in different {side}s, so a model would be tested on "
+            f"what it was trained or chosen on. Put each set in one {side}, or keep one of it:"
+            + listed(sets)
         )
 
 
@@ -189,3 +172,23 @@ def _check_training_classes(clips: pd.DataFrame) -> list[str]:
         for fold, has in trained.iterrows()
         if not has.all()
     ]
+
+
+def _check_split_classes(clips: pd.DataFrame) -> list[str]:
+    """The same for train, dev and test. Each held-out part is scored by itself."""
+    training = clips["fold"] == TRAINING_ONLY
+    trained = set(clips["label"][training])
+    if training.all():
+        raise SerError("The split holds out no clips. Mark some as test.")
+    if len(trained) < 2:
+        raise SerError("The split's train part has fewer than two classes. Mark more as train.")
+    notes = []
+    for part, labels in clips[~training].groupby("split")["label"]:
+        if trained.isdisjoint(labels):
+            raise SerError(f"No clip of the split's {part} part has a class that train has.")
+        if unseen := sorted(set(labels) - trained):
+            notes.append(
+                f"The split's {part} part has {some(unseen)}, which train lacks, so those clips "
+                "cannot be predicted correctly."
+            )
+    return notes

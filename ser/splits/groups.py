@@ -1,0 +1,47 @@
+"""The groups of clips that no fold may part."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+Link = tuple[int, int]
+
+
+def inseparable(clips: pd.DataFrame, *columns: str, links: Iterable[Link] = ()) -> np.ndarray:
+    """Number the groups of clips that share audio or a column's value, in audio-hash order.
+
+    An empty value joins nothing. `links` are further pairs of rows to join.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = pd.Series(np.arange(len(clips)))
+    pairs = [*links, *overlaps(clips)]
+    # Manifests of earlier releases have no `recording`.
+    for column in clips.columns.intersection(["audio_hash", "recording", *columns]):
+        firsts = rows.groupby(clips[column]).transform("first")
+        pairs += enumerate(firsts.where(clips[column] != "", rows))
+    graph = coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(len(clips),) * 2)
+    _, components = connected_components(graph, directed=False)
+    return pd.factorize(clips["audio_hash"].groupby(components).transform("min"), sort=True)[0]
+
+
+def overlaps(clips: pd.DataFrame) -> Iterator[Link]:
+    """Each segment that shares a stretch of its file with earlier ones, paired with one of them."""
+    spans = clips[["corpus", "path", "start", "end"]].fillna({"start": 0, "end": np.inf})
+    file, reached, furthest = None, 0.0, 0
+    for at, corpus, path, start, end in spans.sort_values(list(spans)).itertuples():
+        if (corpus, path) != file:
+            file, reached = (corpus, path), 0.0
+        if start < reached:
+            yield at, furthest
+        if end > reached:
+            reached, furthest = end, at
+
+
+def joined_sessions(clips: pd.DataFrame, *columns: str) -> pd.Series:
+    """`session`, with one name for the sessions that share audio or a column's value."""
+    groups = inseparable(clips, "session", *columns)
+    named = clips["session"].where(clips["session"] != "")
+    return named.groupby(groups).transform("first").fillna("")

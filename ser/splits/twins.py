@@ -1,0 +1,102 @@
+"""Finds twins, the clips that hold one recording, without comparing every pair."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ser.audio.fingerprint import Landmarks, landmarks, same_recording
+from ser.errors import listed
+from ser.manifest import some
+from ser.parallel import parallel_map
+from ser.splits.groups import inseparable, overlaps
+
+# These two keep the work linear, also when thousands of clips share a sound.
+MOST_MATCHES_A_LANDMARK = 8
+MOST_FAILURES_A_CLIP = 3
+# Landmarks must match in this many moments, each of four frames.
+LEAST_VOTES, MOMENT = 3, 4
+MOST_SETS_NAMED = 200
+
+Signals = Callable[[pd.DataFrame], Iterator[tuple[str, np.ndarray]]]
+
+
+def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
+    """For each clip, the least `audio_hash` among the clips with which it shares audio."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    distinct = clips.drop_duplicates("audio_hash")
+    marks = list(parallel_map(landmarks, (signal for _, signal in signals(distinct))))
+    known = inseparable(clips)[distinct.index]
+    joined = DisjointSet(known)
+    failures: Counter[int] = Counter()
+    twins = []
+    for _, one, other, offset in sorted(_candidates(marks), reverse=True):
+        given_up = min(failures[one], failures[other]) >= MOST_FAILURES_A_CLIP
+        if given_up or joined.connected(known[one], known[other]):
+            continue
+        (_, first), (_, second) = signals(distinct.iloc[[one, other]])
+        if same_recording(first, second, offset):
+            joined.merge(known[one], known[other])
+            twins.append((distinct.index[one], distinct.index[other]))
+        else:
+            failures.update((one, other))
+    return clips["audio_hash"].groupby(inseparable(clips, links=twins)).transform("min")
+
+
+def twin_notes(clips: pd.DataFrame) -> list[str]:
+    """Name each set of twins. Segments that only overlap in their file are not twins."""
+    unrelated = clips["recording"].drop([row for row, _ in overlaps(clips)])
+    sets = clips[clips["recording"].isin(unrelated[unrelated.duplicated()])].groupby("recording")
+    names = sets["id"].agg(lambda ids: some(sorted(ids), " = "))
+    disputed = sets["label"].nunique() > 1
+    return [
+        f"The same audio has several names and {kind}, as it is or re-encoded, rescaled or cut. "
+        f"Each set stays in one fold:{listed(sorted(found), MOST_SETS_NAMED)}"
+        for kind, found in (("one label", names[~disputed]), ("different labels", names[disputed]))
+        if len(found)
+    ]
+
+
+def _candidates(marks: Sequence[Landmarks]) -> Iterator[tuple[float, int, int, int]]:
+    """Pairs of clips whose landmarks match at one offset, as weight, two clips and the offset."""
+    # The clips lie end to end on one time line. An entry is a hash, then a frame of that line.
+    starts = np.cumsum([0, *(int(frames.max(initial=0)) + 1 for _, frames in marks)])
+    ends = np.cumsum([len(frames) for _, frames in marks])
+
+    def entries(clip: int) -> np.ndarray:
+        hashes, frames = marks[clip]
+        return np.sort((hashes.astype(np.int64) << 32) + starts[clip] + frames)
+
+    index = np.empty(ends[-1], np.int64)
+    for clip, part in enumerate(np.split(index, ends[:-1])):
+        part[:] = entries(clip)
+    index.sort()
+    for clip in range(len(marks)):
+        own = entries(clip)
+        places = own % 2**32
+        # Where each hash's entries begin, where those of later clips begin, and where they end.
+        bounds = (own - places)[:, None] + [0, starts[clip + 1], 2**32 - 1]
+        first, later, end = np.searchsorted(index, bounds).T
+        row, step = np.nonzero(later[:, None] + np.arange(MOST_MATCHES_A_LANDMARK) < end[:, None])
+        matches = index[later[row] + step] % 2**32
+        others = np.searchsorted(starts, matches, "right") - 1
+        frames = places[row] - starts[clip]
+        # A hash that many clips have, such as a jingle's, says little.
+        votes = _elect(others, matches - starts[others] - frames, frames, 1 / (end - first)[row])
+        yield from ((weight, clip, other, offset) for other, (weight, offset) in votes.items())
+
+
+def _elect(
+    others: np.ndarray, offsets: np.ndarray, frames: np.ndarray, weights: np.ndarray
+) -> dict[int, tuple[float, int]]:
+    """For each other clip with enough votes for one offset, the best offset's weight and value."""
+    choices = (others << 17) + offsets + 2**16
+    # A vote also counts for the next offset, as a shift is seldom a whole number of frames.
+    ballots = (np.concatenate([choices, choices + 1]) << 16) + np.tile(frames // MOMENT, 2)
+    ballots, once = np.unique(ballots, return_index=True)
+    choices, chosen, votes = np.unique(ballots >> 16, return_inverse=True, return_counts=True)
+    totals = np.bincount(chosen, np.tile(weights, 2)[once])
+    elected = zip(*(a[votes >= LEAST_VOTES].tolist() for a in (totals, choices)), strict=True)
+    return {choice >> 17: (total, choice % 2**17 - 2**16) for total, choice in sorted(elected)}
