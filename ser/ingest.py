@@ -19,6 +19,7 @@ from ser.manifest import (
     few_without_speaker,
     limit_classes,
     map_classes,
+    people,
     some,
     validate,
 )
@@ -101,8 +102,7 @@ def survey(
     good = good[~unplaced].reset_index(drop=True)
     same_ids = _namesakes(listings, good)
     good["recording"] = find_recordings(good, signals)
-    people = good["speaker"].map(same_ids).fillna(good["speaker"])
-    good["session"] = joined_sessions(good.assign(person=people), "person")
+    good["session"] = joined_sessions(good.assign(person=people(good, same_ids)), "person")
     notes += twin_notes(good)
     if same_ids:
         notes.append(

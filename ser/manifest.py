@@ -57,6 +57,11 @@ def few_without_speaker(clips: pd.DataFrame) -> pd.Series:
     return unknown & (unknown.groupby(clips["corpus"]).transform("mean") <= MOST_LEFT_OUT)
 
 
+def people(clips: pd.DataFrame, namesakes: Mapping[str, str]) -> pd.Series:
+    """Each clip's speaker, under one name for those of a pool who may be one person."""
+    return clips["speaker"].map(lambda speaker: namesakes.get(speaker, speaker))
+
+
 def concerns(manifest: pd.DataFrame) -> list[str]:
     """What weakens the scores without making them impossible."""
     return [*_speaker_concerns(manifest), *_class_concerns(manifest)]

@@ -29,7 +29,7 @@ MOST_FRAMES_APART = 30
 # it has a hundredth of the sound of the loudest frame, and a twentieth of the background's.
 SILENCE, OVER_BACKGROUND = 1e-9, 20
 SHARE_OF_LOUDEST, SHARE_OF_BACKGROUND = 0.01, 0.05
-STEADY = 0.9
+STEADY = 0.97
 
 # A frame's agreement is about 1 between copies, and about 0 between takes of the same words.
 AGREES, DIFFERS = 0.6, 0.3
@@ -56,7 +56,7 @@ def landmarks(signal: np.ndarray) -> Landmarks:
     steps = np.array([(0, *pair) for pair in combinations(range(1, FAN_OUT + 1), 2)])
     triples = (np.arange(len(times))[:, None, None] + steps).reshape(-1, 3)
     triples = triples[triples[:, 2] < len(times)]
-    triples = triples[times[triples[:, 2]] - times[triples[:, 0]] < MOST_FRAMES_APART]
+    triples = triples[np.ptp(times[triples], axis=1) < MOST_FRAMES_APART]
     # Ordered by frequency, since peaks that are almost simultaneous swap places in a copy.
     triples = np.take_along_axis(triples, np.argsort(bins[triples], axis=1, kind="stable"), 1)
     start = times[triples[:, 0]]
@@ -133,7 +133,8 @@ def _peaks(spectrogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # A parabola's vertex stays put when a shift moves the frame grid.
     before, at, after = (level[frames + step, bins] for step in range(3))
     times = frames + 2 + (after - before) / (2 * (2 * at - before - after) + 1e-6 * at)
-    order = np.argsort(times, kind="stable")
+    # The slant keeps the harmonics of one moment in order, however their times jitter.
+    order = np.argsort(times + bins / 100, kind="stable")
     return times[order], bins[order]
 
 

@@ -12,14 +12,14 @@ from ser.manifest import some
 # These are matched against an id's letters and digits, in lower case.
 PLACEHOLDER = re.compile(
     r"(speaker|spk)?("
-    r"(unknown|unk|unidentified)(speaker|male|female)?\d*|na|nan|nat|none|null|nil|missing|empty"
+    r"(unknown|unk|unidentified)(speaker|male|female)?\d*|na|nan|none|null|nil|missing|empty"
     r"|blank|undefined|unspecified|unassigned|unlabell?ed|unnamed|unclear|unsure|tbd|todo|xxx+"
     r"|not(known|available|applicable|given|specified|set)|no(speaker|name|id|data)|anon|anonymous"
     r"|others?|various|multiple|mixed|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]"
     r"|desconhecid[oa]|onbekend|неизвестно|未知|不明)|"
 )
 MISSING_VALUE_CODE = re.compile(r"-(1|9+)([.,]0+)?|#(n/a.*|nv|ref!|value!|name\?|null!|num!)")
-WORDS_FOR_SPEAKER = {"speaker", "spk", "spkr", "spkid", "speakerid"}
+WORDS_FOR_SPEAKER = {"speaker", "spk", "spkr"}
 NUMBER_PREFIXES = {
     *("speaker", "s", "sp", "subject", "subj", "sub", "participant", "p", "actor", "id"),
     *("session", "sess", "ses"),
@@ -126,11 +126,11 @@ def _keys(name: str) -> set[Key]:
     if THOUSANDS.fullmatch(text):
         readings.add(re.sub(r"\D", "", text))
     keys = set()
-    for words in map(_words, readings):
+    for reading in readings:
+        words = ["speaker" if word in WORDS_FOR_SPEAKER else word for word in _words(reading)]
         # Spacing between letters means nothing, and nor does the order of a full name's parts.
         runs = re.findall(r"\d+|\D+", " ".join(words))
-        key = tuple(filter(None, (run.replace(" ", "") for run in runs)))
-        keys.add(tuple("speaker" if part in WORDS_FOR_SPEAKER else part for part in key))
+        keys.add(tuple(filter(None, (run.replace(" ", "") for run in runs))))
         if len(words) > 1 and all(len(word) > 1 and not word.isdecimal() for word in words):
             keys.add(("".join(sorted(words)),))
     return keys

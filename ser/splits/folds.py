@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ser.errors import SerError, listed, suggestion
-from ser.manifest import some, validate
+from ser.manifest import people, some, validate
 from ser.settings import UNSET_PATH, FoldSettings
 from ser.splits.folds_table import TRAINING_ONLY, read_folds
 from ser.splits.groups import inseparable
@@ -47,8 +47,8 @@ def assign(
     _refuse_shared_audio(clips)
     notes += _check_split_classes(clips) if "split" in clips else _check_training_classes(clips)
     # Dev and test share a fold, so a speaker who is in both is no overlap.
-    people = clips["speaker"].map(record.get("namesakes", {})).fillna(clips["speaker"])
-    overlap = not record["speakers_known"] or clips["fold"].groupby(people).nunique().max() > 1
+    persons = people(clips, record.get("namesakes", {}))
+    overlap = not record["speakers_known"] or clips["fold"].groupby(persons).nunique().max() > 1
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
     return clips[["id", "fold", *given]], {

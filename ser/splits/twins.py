@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,23 @@ from ser.splits.groups import inseparable, overlaps
 # These two keep the work linear, also when thousands of clips share a sound.
 MOST_MATCHES_A_LANDMARK = 8
 MOST_FAILURES_A_CLIP = 3
-# Landmarks must match in this many moments, each of four frames.
-LEAST_VOTES, MOMENT = 3, 4
+# A strong candidate's landmarks match in three moments, each of four frames. Weak ones, such as a
+# short or noisy copy, are tried from the likeliest down until too many have failed.
+STRONG_VOTES, MOMENT = 3, 4
+WEAK_FAILURES, CLIPS_A_WEAK_FAILURE = 40, 50
 MOST_SETS_NAMED = 200
 
 Signals = Callable[[pd.DataFrame], Iterator[tuple[str, np.ndarray]]]
+
+
+class Candidate(NamedTuple):
+    """Clip `one` may start `offset` frames into `other`. The likeliest candidates sort last."""
+
+    strong: bool
+    score: float
+    one: int
+    other: int
+    offset: int
 
 
 def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
@@ -32,7 +45,10 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
     joined = DisjointSet(known)
     failures: Counter[int] = Counter()
     twins = []
-    for _, one, other, offset in sorted(_candidates(marks), reverse=True):
+    patience = WEAK_FAILURES + len(marks) // CLIPS_A_WEAK_FAILURE
+    for strong, _, one, other, offset in sorted(_candidates(marks), reverse=True):
+        if not patience:
+            break
         given_up = min(failures[one], failures[other]) >= MOST_FAILURES_A_CLIP
         if given_up or joined.connected(known[one], known[other]):
             continue
@@ -42,6 +58,7 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
             twins.append((distinct.index[one], distinct.index[other]))
         else:
             failures.update((one, other))
+            patience -= not strong
     return clips["audio_hash"].groupby(inseparable(clips, links=twins)).transform("min")
 
 
@@ -59,11 +76,12 @@ def twin_notes(clips: pd.DataFrame) -> list[str]:
     ]
 
 
-def _candidates(marks: Sequence[Landmarks]) -> Iterator[tuple[float, int, int, int]]:
-    """Pairs of clips whose landmarks match at one offset, as weight, two clips and the offset."""
+def _candidates(marks: Sequence[Landmarks]) -> Iterator[Candidate]:
+    """For each clip, the later clips that are strong candidates, and the best weak one."""
     # The clips lie end to end on one time line. An entry is a hash, then a frame of that line.
     starts = np.cumsum([0, *(int(frames.max(initial=0)) + 1 for _, frames in marks)])
-    ends = np.cumsum([len(frames) for _, frames in marks])
+    sizes = np.array([len(frames) for _, frames in marks])
+    ends = np.cumsum(sizes)
 
     def entries(clip: int) -> np.ndarray:
         hashes, frames = marks[clip]
@@ -83,20 +101,24 @@ def _candidates(marks: Sequence[Landmarks]) -> Iterator[tuple[float, int, int, i
         matches = index[later[row] + step] % 2**32
         others = np.searchsorted(starts, matches, "right") - 1
         frames = places[row] - starts[clip]
-        # A hash that many clips have, such as a jingle's, says little.
-        votes = _elect(others, matches - starts[others] - frames, frames, 1 / (end - first)[row])
-        yield from ((weight, clip, other, offset) for other, (weight, offset) in votes.items())
+        # A hash that many clips have, such as a jingle's, says little. So does one among many.
+        weights = 1 / (end - first)[row] / np.sqrt(np.minimum(sizes[clip], sizes[others]))
+        yield from _elect(clip, others, matches - starts[others] - frames, frames, weights)
 
 
 def _elect(
-    others: np.ndarray, offsets: np.ndarray, frames: np.ndarray, weights: np.ndarray
-) -> dict[int, tuple[float, int]]:
-    """For each other clip with enough votes for one offset, the best offset's weight and value."""
+    clip: int, others: np.ndarray, offsets: np.ndarray, frames: np.ndarray, weights: np.ndarray
+) -> Iterator[Candidate]:
+    """Each moment of `clip` with a match votes once for that other clip and offset."""
     choices = (others << 17) + offsets + 2**16
     # A vote also counts for the next offset, as a shift is seldom a whole number of frames.
-    ballots = (np.concatenate([choices, choices + 1]) << 16) + np.tile(frames // MOMENT, 2)
-    ballots, once = np.unique(ballots, return_index=True)
-    choices, chosen, votes = np.unique(ballots >> 16, return_inverse=True, return_counts=True)
-    totals = np.bincount(chosen, np.tile(weights, 2)[once])
-    elected = zip(*(a[votes >= LEAST_VOTES].tolist() for a in (totals, choices)), strict=True)
-    return {choice >> 17: (total, choice % 2**17 - 2**16) for total, choice in sorted(elected)}
+    choices, frames, weights = np.r_[choices, choices + 1], np.tile(frames, 2), np.tile(weights, 2)
+    ballots = np.unique((choices << 16) + frames // MOMENT)
+    strong = np.unique(ballots >> 16, return_counts=True)[1] >= STRONG_VOTES
+    choices, chosen = np.unique(choices, return_inverse=True)
+    scores = np.bincount(chosen, weights)
+    ranking = np.lexsort((-scores, ~strong))
+    best = ranking[np.sort(np.unique(choices[ranking] >> 17, return_index=True)[1])]
+    for at in best[: strong[best].sum() + 1]:
+        other, offset = divmod(int(choices[at]), 2**17)
+        yield Candidate(bool(strong[at]), float(scores[at]), clip, other, offset - 2**16)
