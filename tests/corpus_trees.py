@@ -6,7 +6,8 @@ import pandas as pd
 
 from ser.corpora.synthetic import speak, write_wav
 from ser.ingest import fetch, ingest
-from ser.settings import CorpusSettings
+from ser.settings import CorpusSettings, FoldSettings
+from ser.splits.folds import assign
 from ser.tables import read_table
 
 APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X        \xb0\xff"
@@ -66,7 +67,7 @@ def make_casia(folder, layout="speaker", takes=3, seconds=1.0):
     return folder
 
 
-def ingested(out, **settings) -> tuple[pd.DataFrame, dict]:
+def ingested(out, speaker_folds=True, **settings) -> tuple[pd.DataFrame, dict]:
     """Fetch and ingest into `out`, and return the manifest with its record."""
     corpus = CorpusSettings(
         **{key: str(value) if hasattr(value, "parts") else value for key, value in settings.items()}
@@ -74,8 +75,14 @@ def ingested(out, **settings) -> tuple[pd.DataFrame, dict]:
     fetch(corpus, out / "corpus.parquet")
     for key, source in corpus.more.items():
         fetch(source, out / f"more-{key}.parquet")
-    ingest(corpus, out, out / "manifest.parquet", out / "audio.parquet")
+    ingest(corpus, out, out / "manifest.parquet", out / "audio.parquet", speaker_folds)
     return read_table(out / "manifest.parquet")
+
+
+def folded(manifest, record, scheme="speaker", count=10, **settings) -> tuple[pd.DataFrame, dict]:
+    """The manifest with its folds, and their record."""
+    folds, found = assign(manifest, record, FoldSettings(scheme, count, **settings), seed=0)
+    return manifest.merge(folds, on="id"), found
 
 
 def _add_dialog(folder, dialog, lines, crlf):

@@ -85,6 +85,24 @@ def test_casia_is_the_same_in_both_layouts(tmp_path, listing):
     assert len({clip[:2] for clip in found[0]}) == 24
 
 
+def test_the_full_casia_has_four_speakers_under_eight_names(tmp_path, listing):
+    names = {
+        "liuchanhg": "Chang.Liu",
+        "wangzhe": "Zhe.Wang",
+        "zhaoquanyin": "Quanyin.Zhao",
+        "ZhaoZuoxiang": "Zuoxiang.Zhao",
+    }
+    files = {f"same/{name}/{label}/201.wav" for name in names for label in ("angry", "neutral")}
+    files |= {f"other/{n}/{label}/201.wav" for n in names.values() for label in ("anger", "normal")}
+    touch(tmp_path, *files, "again/201-angry-wangzhe.wav")
+    for file in files:
+        (tmp_path / file).write_text(file)
+    (tmp_path / "again/201-angry-wangzhe.wav").write_text("same/wangzhe/angry/201.wav")
+    clips, _ = listing("casia", tmp_path)
+    expected = {(name.lower(), label): 2 for name in names for label in ("anger", "neutral")}
+    assert clips.groupby(["speaker", "label"]).size().to_dict() == expected
+
+
 def test_synthetic_classes_carry_across_speakers_at_equal_level():
     keys = [(label, who, n) for label in synthetic.STYLES for who in range(4) for n in range(3)]
     signals = [synthetic.speak(*key) for key in keys]

@@ -129,6 +129,18 @@ def test_faults_in_a_folds_table_are_named(from_file):
         from_file(clips, clips["id"], folds)
 
 
+def test_a_split_is_checked_as_train_against_each_held_out_part(from_file):
+    clips, parts = manifest(), ["train"] * 12 + ["dev", "test"] * 6
+    folds, record = from_file(clips, clips["id"], parts)
+    assert (folds.tolist(), record["speakers_overlap"]) == ([-1] * 12 + [1] * 12, False)
+    assert from_file(clips, clips["id"], ["dev", *parts[1:]])[1]["speakers_overlap"]
+    clips.loc[12, "label"] = "rare"
+    assert "dev part has rare" in from_file(clips, clips["id"], parts)[1]["notes"][-1]
+    clips.loc[13::2, "label"] = "rare"
+    with pytest.raises(SerError, match="test part has a class that train has"):
+        from_file(clips, clips["id"], parts)
+
+
 def test_training_on_one_corpus_and_testing_on_another():
     clips = manifest()
     clips.loc[18:, "corpus"] = "two"

@@ -123,7 +123,8 @@ def test_pooled_corpora_cannot_collide(folder, tmp_path, monkeypatch):
     assert manifest["id"].is_unique
     speakers = manifest.groupby("corpus")["speaker"].nunique()
     assert speakers.to_dict() == {"again": 2, "casia": 1, "synthetic": 2}
-    assert manifest["speaker"].nunique() == manifest["session"].nunique() == 5
+    # Two of the corpora hold the same audio, which joins their speakers in pairs.
+    assert (manifest["speaker"].nunique(), manifest["session"].nunique()) == (5, 3)
     assert record["corpora"] == ["synthetic voices", "own recordings", "CASIA"]
     assert record["synthetic"]
     assert any("The same audio has several names" in note for note in record["notes"])
