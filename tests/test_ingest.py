@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from corpus_trees import ingested
 
-from ser.audio import decoding
+from ser.audio import containers, decoding
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
 from ser.ingest import fetch, ingest
@@ -30,8 +30,13 @@ def folder(original, tmp_path, monkeypatch):
 @pytest.fixture
 def decoded(monkeypatch):
     """The name of each file that the decoder opens."""
-    names, stream = [], decoding.stream
-    monkeypatch.setattr(decoding, "stream", lambda path: names.append(path.name) or stream(path))
+    names, stretches = [], containers.stretches
+
+    def noting(path, *others):
+        names.append(path.name)
+        yield from stretches(path, *others)
+
+    monkeypatch.setattr(containers, "stretches", noting)
     return names
 
 
