@@ -119,7 +119,7 @@ def _namesakes(listings: Sequence[Listing], clips: pd.DataFrame) -> dict[str, st
     Only corpora with one reader count: EMO-DB's 03 is known not to be RAVDESS's.
     """
     readers = clips["corpus"].map({listing.key: listing.record["title"] for listing in listings})
-    found = {}
+    found: dict[str, str] = {}
     for _, pool in clips[clips["speaker"] != ""].groupby(readers):
         if pool["corpus"].nunique() > 1:
             ids = {speaker: speaker.partition(":")[2] for speaker in sorted(set(pool["speaker"]))}

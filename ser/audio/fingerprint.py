@@ -29,7 +29,7 @@ MOST_FRAMES_APART = 30
 # it has a hundredth of the sound of the loudest frame, and a twentieth of the background's.
 SILENCE, OVER_BACKGROUND = 1e-9, 20
 SHARE_OF_LOUDEST, SHARE_OF_BACKGROUND = 0.01, 0.05
-STEADY = 0.97
+STEADY = 0.93
 
 # A frame's agreement is about 1 between copies, and about 0 between takes of the same words.
 AGREES, DIFFERS = 0.6, 0.3
