@@ -1,48 +1,64 @@
-PYTHON ?= $(firstword $(shell command -v python3.11) python3)
 VENV := .venv
+# The first that starts, by its own path: a version manager's stub may not, and .venv may be remade.
+ifeq ($(origin PYTHON),undefined)
+PYTHON := $(shell for name in python3.11 python3.12 python3.13 python3 $(VENV)/bin/python; do \
+	$$name -c 'import os, sys; print(os.path.realpath(sys.executable))' 2>/dev/null && break; done)
+endif
+# The recipes' PATH starts with .venv, whose Python must not stand in for the one that was named.
+BASE_PYTHON := PATH='$(PATH)' '$(or $(PYTHON),python3)'
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+# The tests start hundreds of processes, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifneq ($(wildcard ../shared/corpora),)
 export SER_CORPORA ?= $(abspath ../shared/corpora)
 endif
 
-.PHONY: repro demo test benchmark setup lock
+.PHONY: repro demo test install-check benchmark deps setup setup-dev supported-python lock
 
 repro: setup
 	$(VENV)/bin/dvc repro
 
 demo: setup
-	rm -rf build/demo
-	$(VENV)/bin/ser init build/demo --corpus synthetic \
-		--set 'features.groups=[is10, mfcc, egemaps]' --set 'best.groups=[egemaps]'
+	if [ -f build/demo/dvc.yaml ]; then $(VENV)/bin/ser update build/demo; else \
+		$(VENV)/bin/ser init build/demo --corpus synthetic \
+		--set 'features.groups=[is10, mfcc, egemaps]' --set 'best.groups=[egemaps]'; fi
 	cd build/demo && ../../$(VENV)/bin/dvc repro
 
-test: $(VENV)/.dev
+test: setup-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# wheel, git (this checkout's last commit) or a git+ URL
+FROM ?= wheel
+install-check: setup
+	$(VENV)/bin/python -m scripts.install_check '$(FROM)'
+
 benchmark: setup
 	$(VENV)/bin/python -m benchmarks $(PARTS)
 
-setup: $(VENV)/.ready
+deps: setup
+	$(VENV)/bin/python -m scripts.deps
 
-$(VENV)/.ready: requirements.lock pyproject.toml
-	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --requirement requirements.lock
-	$(VENV)/bin/python -m pip install --quiet --no-deps --editable .
-	touch $@
+setup: supported-python
+	@$(BASE_PYTHON) scripts/environment.py
 
-$(VENV)/.dev: $(VENV)/.ready requirements-dev.lock
-	$(VENV)/bin/python -m pip install --quiet --requirement requirements-dev.lock
-	touch $@
+setup-dev: supported-python
+	@$(BASE_PYTHON) scripts/environment.py dev
+
+# The locked packages have wheels for these versions alone.
+supported-python:
+	@$(BASE_PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null || { \
+		echo "make needs Python 3.11, 3.12 or 3.13, but $(PYTHON) gives: $$($(BASE_PYTHON) -V 2>&1)" >&2; \
+		echo "Install one and name it, as in: make PYTHON=python3.11" >&2; exit 1; }
 
 # torch pins its own CUDA libraries, which a CPU build must not pull in.
 COMPILE := $(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header \
 	--no-annotate pyproject.toml
-lock: $(VENV)/.dev
+lock: setup-dev
 	$(COMPILE) --all-extras --output-file requirements-dev.lock
 	$(COMPILE) --constraint requirements-dev.lock --output-file requirements.lock
 	perl -i -ne 'print unless /^(nvidia-|cuda-|triton)/' requirements.lock requirements-dev.lock

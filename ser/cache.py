@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import shutil
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -19,6 +19,8 @@ from ser.parallel import Done, Pool, parallel_map, threads
 
 Item = TypeVar("Item")
 Arrays = dict[str, np.ndarray]
+
+FOLDS, FINISHED = "folds", ".finished"
 
 
 def cache_root() -> Path:
@@ -91,17 +93,46 @@ def _crc(payload: bytes) -> bytes:
 
 def cache_usage() -> dict[str, tuple[int, int]]:
     """The count and the bytes of the results of each kind."""
-    usage = {}
-    for kind in sorted((cache_root() / "results").glob("*")):
-        sizes = []
-        for path in kind.glob("*/[!.]*"):
+    usage: dict[str, tuple[int, int]] = {}
+    for folder in result_folders():
+        for file in filter(_is_result, folder.glob("*")):
             with suppress(FileNotFoundError):  # A run may be tidying up.
-                sizes.append(path.stat().st_size)
-        usage[kind.name] = len(sizes), sum(sizes)
+                count, size = usage.get(folder.parent.name, (0, 0))
+                usage[folder.parent.name] = count + 1, size + file.stat().st_size
     return usage
 
 
 def clear_cache() -> None:
-    """Downloads stay, and so does whatever else the folder holds."""
-    if (results := cache_root() / "results").exists():
-        shutil.rmtree(results)
+    """Downloads stay, and so does whatever ser did not write."""
+    for folder in result_folders():
+        delete_results(folder)
+
+
+def result_folders(kind: str = "*") -> list[Path]:
+    return sorted((cache_root() / "results").glob(f"{kind}/{'[0-9a-f]' * 32}/"))
+
+
+def delete_results(folder: Path) -> None:
+    """Delete ser's files in one of `result_folders`, and the folders that this leaves empty."""
+    own = [file for file in folder.glob("*") if _is_result(file) or _is_bookkeeping(file)]
+    for file in own:
+        file.unlink(missing_ok=True)
+    if own:
+        with suppress(OSError):  # They hold something else.
+            folder.rmdir()
+            folder.parent.rmdir()
+
+
+def _is_result(file: Path) -> bool:
+    """By its start: a checksum, then the length and the first key of a safetensors header."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(14)
+    except OSError:
+        return False
+    return start[8:] == b'\0\0\0\0{"' and not file.name.startswith(".")
+
+
+def _is_bookkeeping(file: Path) -> bool:
+    is_mark = file.name == FINISHED and file.parent.parent.name == FOLDS
+    return is_mark or bool(re.fullmatch(r"\.partial-[0-9a-f]{32}", file.name))

@@ -1,10 +1,12 @@
-"""Which source files a module runs, so that a change to any of them is noticed."""
+"""Which source files and libraries a module runs, so that a change to any of them is noticed."""
 
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+
+from ser.libraries import library_versions
 
 ROOT = Path(__file__).parent.parent
 
@@ -20,13 +22,21 @@ def source_files(*modules: str) -> set[Path]:
         if path and path not in found:
             found.add(path)
             package = module if path.stem == "__init__" else module.rpartition(".")[0]
-            waiting += [module.rpartition(".")[0], *_imports(path, package)]
+            waiting.append(module.rpartition(".")[0])
+            waiting += [package + name if name[0] == "." else name for name in _imports(path)]
     return found
 
 
+def libraries_of(paths: Iterable[Path]) -> list[str]:
+    """The name and version of each library that these files import."""
+    return library_versions(name for p in paths if p.suffix == ".py" for name in _imports(p))
+
+
 def digest_files(paths: Iterable[Path]) -> str:
-    contents = (hashlib.sha256(path.read_bytes()).digest() for path in sorted(paths))
-    return hashlib.sha256(b"".join(contents)).hexdigest()
+    """Source files count with their libraries, so that an upgrade outdates what they cached."""
+    paths = sorted(paths)
+    contents = b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)
+    return hashlib.sha256(contents + "\n".join(libraries_of(paths)).encode()).hexdigest()
 
 
 def code_digest(*modules: str) -> str:
@@ -40,14 +50,15 @@ def _source_file(root: Path, module: str) -> Path | None:
 
 
 @cache
-def _imports(path: Path, package: str) -> list[str]:
+def _imports(path: Path) -> list[str]:
+    """Relative imports start with a dot."""
     names = []
     for node in _executed(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            base = ".".join(filter(None, [package if node.level else None, node.module]))
-            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+            base = ".".join([*[""] * node.level, *filter(None, [node.module])])
+            names += [f"{base}.{alias.name}" for alias in node.names] + [base] * bool(base)
     return names
 
 

@@ -29,7 +29,10 @@ CORPUS = Corpus(
     title="EMO-DB",
     scan=scan,
     layout="files named like 03a01Fa.wav",
-    licence="CC0 1.0 (Burkhardt et al., 2005)",
+    licence=(
+        "CC BY 4.0 on Zenodo, and CC0 1.0 as audEERING publishes the files of "
+        "emodb.bilderbar.info; credit Burkhardt et al., 2005"
+    ),
     published_counts={
         "anger": 127,
         "boredom": 81,

@@ -21,6 +21,8 @@ from ser.files import made_once
 from ser.settings import UNSET_PATH, Source
 
 TIMEOUT_SECONDS = (5, 30)  # to connect, and between bytes
+# Zenodo refuses the default of an HTTP library.
+USER_AGENT = "ser (speech emotion recognition; corpus download)"
 
 
 def resolve(source: Source, key: str = "") -> Source:
@@ -94,7 +96,9 @@ def _unpack(download: Download, source: Source, folder: Path) -> None:
 
     pooch.get_logger().setLevel("WARNING")
     print(f"Downloading {download.url}", file=sys.stderr)
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS)
+    downloader = pooch.HTTPDownloader(
+        progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS, headers={"User-Agent": USER_AGENT}
+    )
     archive = pooch.retrieve(
         download.url, download.checksum, "archive.zip", folder.parent, downloader=downloader
     )

@@ -1,18 +1,15 @@
 """Keeping fitted folds in the cache until DVC holds them, so that a crash loses none."""
 
-import shutil
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ser.cache import Cache
-
-FINISHED = ".finished"
+from ser.cache import FINISHED, FOLDS, Cache, delete_results, result_folders
 
 
 def fold_cache(identity: list[Any]) -> Cache:
-    return Cache("folds", [*identity, *map(version, ("numpy", "scikit-learn", "torch"))])
+    """`identity` must hold the fit's `code_digest`, which covers its libraries."""
+    return Cache(FOLDS, identity)
 
 
 def mark_finished(cache: Cache, data: Path) -> None:
@@ -21,7 +18,7 @@ def mark_finished(cache: Cache, data: Path) -> None:
 
 
 def forget_finished(data: Path) -> None:
-    for mark in Cache("folds", None).folder.parent.glob(f"*/{FINISHED}"):
-        with suppress(OSError):  # Another experiment may be doing the same.
-            if mark.read_bytes() == bytes(data.resolve()):
-                shutil.rmtree(mark.parent)
+    for folder in result_folders(FOLDS):
+        with suppress(OSError):  # It is unfinished, or another experiment is doing the same.
+            if (folder / FINISHED).read_bytes() == bytes(data.resolve()):
+                delete_results(folder)

@@ -1,0 +1,1 @@
+"""What the Makefile runs: setting up, checking an install, and writing generated lists."""
