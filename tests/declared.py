@@ -1,31 +1,8 @@
-"""What each stage uses, read from its source."""
+"""The parameters that each stage uses, read from its source."""
 
 import ast
 
-from ser.code import ROOT, source_files
-
-GROUPS = ["is10", "mfcc", "egemaps", "whisper", "vggish", "soundnet"]
-
-
-def code_of(stage):
-    """The stage's files, with a folder standing for all that it holds."""
-    files = source_files(f"stages.{stage}")
-    own = []
-    if stage == "extract":
-        own = ["ser/features/${item}.py"]
-        for group in GROUPS:
-            files |= source_files(f"ser.features.{group}") - {ROOT / f"ser/features/{group}.py"}
-    elif stage == "report":
-        own = ["ser/report/templates"]
-    elif ROOT / "ser/features/registry.py" in files:  # It imports any group by name.
-        files |= source_files(*(f"ser.features.{p.stem}" for p in ROOT.glob("ser/features/*.py")))
-    folders = {path.parent for path in files} - {ROOT / "ser", ROOT / "stages"}
-    for folder in folders:
-        if (inside := set(folder.glob("*.py"))) <= files:
-            files = files - inside | {folder}
-    names = sorted(path.relative_to(ROOT).as_posix() for path in files)
-    own = [name for name in own if name.rpartition("/")[0] not in names]
-    return sorted(names, key=lambda name: not name.startswith("stages/")) + own
+from ser.code import ROOT
 
 
 def params_of(stage):

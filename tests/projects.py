@@ -57,6 +57,13 @@ def only(*systems):
     return {f"systems.{name}": name in systems for name in SYSTEMS} | {"export.system": systems[0]}
 
 
+def upgraded(folder, distribution):
+    """While this is entered, new processes find a later version of the library installed."""
+    (record := folder / f"{distribution.replace('-', '_')}-99.0.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text(f"Name: {distribution}\nVersion: 99.0\n")
+    return mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join([str(folder), str(ROOT)]))
+
+
 class Project:
     def __init__(self, folder, changes=None):
         self.folder, self.data = folder, folder / "data"
@@ -68,7 +75,7 @@ class Project:
             importlib.import_module(slow)
         stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
         items = {"extract": self.params.features.groups, "fetch_more": self.params.corpus.more}
-        for name in [name for name in stages if name not in skip]:
+        for name in [name for name in stages if name not in ("installed", *skip)]:
             for item in items.get(name, [""]):
                 with (
                     chdir(self.folder),

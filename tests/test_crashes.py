@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ser.cache import cache_root
+from ser.code import ROOT
 from ser.files import made_once
 from ser.project import creation
 from ser.settings import Source
@@ -35,6 +35,15 @@ def strike(event, arguments):
 sys.addaudithook(strike)
 """
 RESULTS = {"audio": 144, "frames": 144, "folds": 3}
+# Each run goes on from the one before: its strike, the results finished by then, and its message.
+STRIKES = [
+    ("results/audio 50 SIGKILL", 48, ""),
+    ("results/frames 50 SIGKILL", 144 + 50, ""),
+    ("results/frames 50 ENOSPC", 144 + 100, "Free some disk space"),
+    ("results/folds 1 SIGINT", 288 + 1, "Interrupted"),
+    ("results/folds 1 SIGKILL", 288 + 2, ""),
+    ("predictions/scbamm 0 ENOSPC", 288 + 3, "Free some disk space"),
+]
 
 
 def start(folder, cache, strike=None):
@@ -43,9 +52,9 @@ def start(folder, cache, strike=None):
         "SER_CACHE": str(cache),
     }
     if strike:
-        (hooks := folder.parent / "hooks").mkdir()
+        (hooks := folder.parent / "hooks").mkdir(exist_ok=True)
         (hooks / "sitecustomize.py").write_text(SABOTEUR)
-        environment |= {"PYTHONPATH": str(hooks), "STRIKE": strike}
+        environment |= {"PYTHONPATH": os.pathsep.join([str(hooks), str(ROOT)]), "STRIKE": strike}
     return subprocess.Popen(
         ["dvc", "repro", "scbamm"], cwd=folder, env=environment, text=True,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
@@ -73,53 +82,43 @@ def fresh(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def uninterrupted(fresh):
-    folder = shutil.copytree(fresh, fresh.with_name("uninterrupted"))
-    return predictions(start(folder, cache_root()), folder)
+def side_by_side(fresh):
+    """The predictions of two uninterrupted runs at once, and the cache that they shared."""
+    folders = [shutil.copytree(fresh, fresh.with_name(name)) for name in ("one", "two")]
+    cache = fresh.with_name("cache")
+    runs = [(start(folder, cache), folder) for folder in folders]
+    return [predictions(run, folder) for run, folder in runs], cache
 
 
-@pytest.fixture
-def cache(uninterrupted, tmp_path):
-    """Empty but for what is slow to make and not under test."""
-    for name in ("corpora", "results/filter_banks"):
-        shutil.copytree(cache_root() / name, tmp_path / "cache" / name)
-    return tmp_path / "cache"
+def test_two_experiments_at_once_share_one_cache(side_by_side):
+    (one, two), cache = side_by_side
+    assert one.equals(two)
+    assert len(kept(cache)) == sum(RESULTS.values())
 
 
-@pytest.mark.parametrize(
-    ("strike", "finished", "message"),
-    [
-        ("results/audio 50 SIGKILL", 48, ""),
-        ("results/frames 50 SIGKILL", 144 + 50, ""),
-        ("results/folds 2 SIGKILL", 288 + 2, ""),
-        ("results/folds 1 SIGINT", 288 + 1, "Interrupted"),
-        ("results/frames 50 ENOSPC", 144 + 50, "Free some disk space"),
-        ("predictions/scbamm 0 ENOSPC", 288 + 3, "Free some disk space"),
-    ],
-)
-def test_a_rerun_keeps_what_was_finished_and_ends_the_same(
-    fresh, uninterrupted, cache, tmp_path, strike, finished, message
+def test_each_rerun_keeps_what_was_finished_and_the_last_ends_the_same(
+    fresh, side_by_side, tmp_path
 ):
-    folder = shutil.copytree(fresh, tmp_path / "project")
-    stopped = start(folder, cache, strike)
-    output = stopped.communicate(timeout=300)[0]
-    assert stopped.returncode != 0 and message in output and "Traceback" not in output, output
-    before = kept(cache)
-    assert finished <= len(before) <= finished + 4
-    for table in folder.glob("data/**/*.parquet"):
-        assert ".partial-" in str(table) or len(pd.read_parquet(table))
+    (uninterrupted, _), shared = side_by_side
+    folder, cache = shutil.copytree(fresh, tmp_path / "project"), tmp_path / "cache"
+    for name in ("corpora", "results/filter_banks"):  # Slow to make, and not under test.
+        shutil.copytree(shared / name, cache / name)
+    before = {}
+    for strike, finished, message in STRIKES:
+        stopped = start(folder, cache, strike)
+        output = stopped.communicate(timeout=300)[0]
+        assert stopped.returncode != 0 and message in output and "Traceback" not in output, output
+        assert before.items() <= kept(cache).items(), strike
+        before = kept(cache)
+        assert finished <= len(before) <= finished + 4, strike
+        for table in folder.glob("data/**/*.parquet"):
+            assert ".partial-" in str(table) or len(pd.read_parquet(table))
+        staged = subprocess.check_output(["git", "add", "--dry-run", "."], cwd=folder, text=True)
+        assert "data/" not in staged, strike
 
     assert predictions(start(folder, cache), folder).equals(uninterrupted)
     assert before.items() <= kept(cache).items()
     assert not list(folder.glob("data/**/.partial-*"))
-
-
-def test_two_experiments_at_once_share_one_cache(fresh, uninterrupted, cache, tmp_path):
-    shutil.rmtree(cache / "corpora")
-    folders = [shutil.copytree(fresh, tmp_path / name) for name in ("one", "two")]
-    for run, folder in [(start(folder, cache), folder) for folder in folders]:
-        assert predictions(run, folder).equals(uninterrupted)
-    assert len(kept(cache)) == sum(RESULTS.values())
 
 
 def test_a_killed_download_is_made_again_and_cleared_away(tmp_path):

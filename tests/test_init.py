@@ -1,9 +1,11 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from dvc.config import Config
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
@@ -11,8 +13,52 @@ from ser.cli import app
 from ser.code import ROOT
 from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
+from ser.validation import parse_params
+from tests.projects import raw_params
 
 yaml = YAML(typ="safe")
+
+OLDER = {
+    "params.yaml": "# Für die Studie\nseed: 3  # lucky\nmodel:\n  # as cited\n  dropout: 0.3\n",
+    "dvc.yaml": """# Our pipeline
+vars:
+- who: anna
+stages:
+  installed:
+    cmd: python -m stages.installed
+    always_changed: true
+    outs:
+    - data/installed  # small
+  # Never rerun
+  ingest:
+    cmd: nice python -m stages.ingest  # be kind
+    frozen: true
+    meta: {by: anna}
+    deps:
+    - data/listings
+    - data/installed/ingest.txt
+    - consent.txt  # signed
+    outs: [data/manifest.parquet, data/audio.parquet]
+  retired:  # what was this?
+    cmd: python -m stages.retired
+    deps:
+    - data/installed/retired.txt
+  # Mine, for the paper
+  draw:
+    cmd: |
+      echo 1 > metrics/plots/mine.csv
+
+      # Part of the command
+plots:
+- metrics/plots/confusion.csv:
+    template: .dvc/plots/confusion.json
+    title: Ours
+# The reviewers asked for this
+- metrics/plots/mine.csv: {x: a, y: b}
+""",
+}
+# Stands in for `dvc init`, so that a failing test sends nothing either.
+WATCHED_DVC = "import os; assert os.environ['DVC_NO_ANALYTICS']; os.mkdir('.dvc')"
 
 
 def ser(*arguments):
@@ -109,6 +155,60 @@ def test_update_brings_what_is_new_and_keeps_what_is_the_users(project):
     assert yaml.load(project / "dvc.yaml") == pipeline
 
 
+def test_update_carries_over_an_older_project_with_all_that_the_user_added(project):
+    fresh = yaml.load(project / "dvc.yaml")
+    for name, text in OLDER.items():
+        (project / name).write_text(text.replace("\n", "\r\n"), encoding="utf-8-sig", newline="")
+    for name in (".gitignore", ".dvcignore"):
+        (project / name).write_text("mine\n")
+    (project / ".dvc/config").write_text("# ours\n['remote \"a\"']\n    url = ../a\n")
+    (project / ".dvc/plots/confusion.json").write_text("edited")
+    (project / "data/audio.parquet").write_text("voices")
+    git(project, "add", ".")
+
+    ser("update", project)
+    for name, text in OLDER.items():
+        for comment in re.findall("#.*", text):
+            assert (project / name).read_text().count(comment) == 1
+    assert re.search(r"# Never rerun\s+ingest:", (project / "dvc.yaml").read_text())
+    pipeline, older = yaml.load(project / "dvc.yaml"), yaml.load(OLDER["dvc.yaml"])
+    ingest = pipeline["stages"].pop("ingest")
+    assert (ingest["frozen"], ingest["meta"]) == (True, {"by": "anna"})
+    assert ingest["cmd"] == "nice python -m stages.ingest"
+    assert set(ingest["deps"]) == {*fresh["stages"].pop("ingest")["deps"], "consent.txt"}
+    assert pipeline["stages"].pop("draw") == older["stages"]["draw"]
+    assert pipeline["stages"] == fresh["stages"]
+    assert pipeline["plots"] == [*older["plots"], *fresh["plots"][1:]]
+    assert pipeline["vars"] == older["vars"]
+    assert (project / ".dvc/plots/confusion.json").read_text() == "edited"
+    assert parse_params(yaml.load(project / "params.yaml")).seed == 3
+    config = Config(str(project / ".dvc"))
+    assert config["core"]["analytics"] is False and "a" in config["remote"]
+    git(project, "add", ".")
+    assert "audio.parquet" not in git(project, "ls-files")
+    assert (project / "data/audio.parquet").read_text() == "voices"
+    before = files_in(project)
+    ser("update", project)
+    assert files_in(project) == before
+
+
+def test_a_project_takes_the_shipped_defaults_and_never_reports_usage(tmp_path):
+    """From a checkout in which an experiment has run, and a stage was frozen."""
+    for name in ("ser", "stages"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    yaml.dump(raw_params({"model.dropout": 0.77}), tmp_path / "params.yaml")
+    pipeline = yaml.load(ROOT / "dvc.yaml")
+    pipeline["stages"]["ingest"]["frozen"] = True
+    yaml.dump(pipeline, tmp_path / "dvc.yaml")
+    (tmp_path / "dvc.py").write_text(WATCHED_DVC)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "DVC_NO_ANALYTICS": ""}
+    command = [sys.executable, "-m", "ser", "init", "project", "--corpus", "emodb"]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    assert yaml.load(tmp_path / "project/params.yaml")["model"]["dropout"] == 0.1
+    assert "frozen" not in (tmp_path / "project/dvc.yaml").read_text()
+    assert Config(str(tmp_path / "project/.dvc"))["core"]["analytics"] is False
+
+
 def test_update_leaves_other_folders_and_broken_files_alone(project, tmp_path):
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
     with pytest.raises(SerError, match="no project that `ser init` made"):
@@ -118,29 +218,3 @@ def test_update_leaves_other_folders_and_broken_files_alone(project, tmp_path):
     with pytest.raises(SerError, match=r"params\.yaml is not valid YAML"):
         ser("update", project)
     assert files_in(project) == before
-
-
-def test_a_fingerprint_changes_with_the_code_and_weights_behind_it(project, tmp_path):
-    site = tmp_path / "site"
-    shutil.copytree(ROOT / "ser", site / "ser")
-    shutil.copytree(ROOT / "stages", site / "ser_stages")
-    params = yaml.load(project / "params.yaml")
-    params["features"]["soundnet"]["weights"] = "net.t7"
-    yaml.dump(params, project / "params.yaml")
-    (project / "net.t7").touch()
-
-    def fingerprints():
-        command = [sys.executable, "-m", "ser_stages.installed"]
-        subprocess.run(command, cwd=project, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
-        return files_in(project / "data" / "installed")
-
-    before = fingerprints()
-    for path in [site / "ser/model_card.py", site / "ser/features/egemaps.py", project / "net.t7"]:
-        path.write_bytes(path.read_bytes() + b"# changed\n")
-    changed = {name[:-4] for name, content in fingerprints().items() if content != before[name]}
-    assert changed >= {"export", "groups/egemaps", "groups/soundnet", "extract_copies"}
-    assert not changed & {"ingest", "extract", "groups/mfcc", "best", "evaluate"}
-    for stage in yaml.load(project / "dvc.yaml")["stages"].values():
-        for path in stage.get("do", stage).get("deps", []):
-            if path.startswith("data/installed/"):
-                assert (project / path.replace("${item}", "mfcc")).is_file()

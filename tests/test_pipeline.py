@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from ser.code import ROOT
 from tests.browser import check_report
-from tests.projects import SYSTEMS, TINY, raw_params
+from tests.projects import SYSTEMS, TINY, raw_params, upgraded
 
 NETWORKS = ["finetune", "fusion", "svm", "scbamm"]
 AFTERWARDS = ["evaluate", "report", "export"]
@@ -33,7 +33,10 @@ class Checkout:
         return done.stdout
 
     def stages_run(self, *arguments):
-        return re.findall(r"Running stage '(.+)'", self.run("dvc", *arguments))
+        """Less the two that look for changes every time."""
+        ran = re.findall(r"Running stage '(.+)'", self.run("dvc", *arguments))
+        assert ran[0] == "installed" and "fetch" in ran
+        return [name for name in ran if name not in ("installed", "fetch")]
 
     def summary(self):
         return json.loads((self.folder / "metrics" / "summary.json").read_text())
@@ -77,7 +80,7 @@ def checkout(finished):
 
 
 def test_cheap_checks_come_first_and_a_second_run_runs_nothing(finished):
-    assert finished.first[:5] == ["check", "fetch", "ingest", "split", "extract@egemaps"]
+    assert finished.first[:4] == ["check", "ingest", "split", "extract@egemaps"]
     assert finished.stages_run("repro") == []
     assert all(finished.summary()[system]["synthetic"] for system in SYSTEMS)
 
@@ -119,6 +122,29 @@ def test_a_wrong_parameter_fails_in_the_first_stage(checkout, change, named):
     output = checkout.run("dvc", "exp", "run", "-S", change, fails=True)
     assert named in output and "Traceback" not in output
     assert output.count("Running stage") == 1
+
+
+def test_the_users_files_in_an_output_outlast_an_experiment(checkout):
+    """`dvc exp run` starts with a forced checkout, before any stage can object."""
+    names = ["data/model/notes.txt", "data/model/old/README.md", "data/copies/egemaps/a.wav"]
+    files = [checkout.folder / name for name in names]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline", fails=True)
+    assert all(name in output for name in names) and "Traceback" not in output
+    for file in files:
+        assert file.read_text() == "mine"
+        file.unlink()
+
+
+def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout, tmp_path):
+    (plot := checkout.folder / "metrics/plots/mine.csv").write_text("mine")
+    with upgraded(tmp_path, "jinja2"):
+        assert checkout.stages_run("repro") == ["report"]
+    checkout.run("dvc", "repro", "--force", "--single-item", "evaluate")
+    assert plot.read_text() == "mine"
+    plot.unlink()
 
 
 def test_a_study_tabulates_experiments(checkout):

@@ -18,7 +18,13 @@ CONTENTS = {
     "data/copies": ["none", "*/[0-9]*.parquet"],
     "data/unlabelled": ["none", "*.parquet"],
     "data/checkpoints/*": ["none", "all.safetensors", "fold-*.safetensors"],
-    "data/model": ["bundle.json", "model.safetensors", "README.md", "weights/**"],
+    "data/model": [
+        "bundle.json",
+        "model.safetensors",
+        "probes.safetensors",
+        "README.md",
+        "weights/**",
+    ],
     "metrics/plots": ["confusion.csv", "curves.csv", "reliability.csv"],  # Until `ser update`.
 }
 # File managers leave these wherever they look.
