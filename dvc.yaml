@@ -12,8 +12,7 @@ stages:
       ser/validation.py]
     params: [features, best.groups, corpus.more, pretrain.unlabelled, scbamm.input, systems.scbamm,
       systems.best]
-    outs:
-      - data/installed: {persist: true}
+    outs: [{data/installed: {persist: true}}]
 
   check:
     desc: Fail on a wrong parameter or missing weights before any slow work.

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from pathlib import Path
 
 from ser.code import ROOT, source_files
 from ser.files import write_text
@@ -11,7 +10,6 @@ from ser.project.outputs import dvc_rules
 from ser.project.pipeline import FINGERPRINTS, SOURCE_FOLDERS
 from ser.project.repository import write_block
 
-GROUPS = ["is10", "mfcc", "egemaps", "whisper", "vggish", "soundnet"]
 DEPS = re.compile(
     r"\n  (?P<name>\w+):\n(?:    .*\n)*?    +cmd: python -m stages\..*\n(?:    .*\n)*?"
     r"(?P<list>(?P<indent> +)deps: \[(?P<paths>[^\]]*)\])"
@@ -24,7 +22,7 @@ def code_of(stage: str) -> list[str]:
     own = []
     if stage == "extract":
         own = ["ser/features/${item}.py"]
-        for group in GROUPS:
+        for group in read_document(ROOT / "params.yaml")["features"].keys() - {"groups"}:
             files |= source_files(f"ser.features.{group}") - {ROOT / f"ser/features/{group}.py"}
     elif stage == "report":
         own = ["ser/report/templates"]
@@ -63,9 +61,9 @@ def _rewritten(stage: re.Match[str]) -> str:
     return stage[0].removesuffix(stage["list"]) + lines
 
 
-def main(root: Path = ROOT) -> None:
-    write_text(root / "dvc.yaml", with_deps((root / "dvc.yaml").read_text(encoding="utf-8")))
-    write_block(root / ".dvcignore", dvc_rules(read_document(root / "dvc.yaml")))
+def main() -> None:
+    write_text(ROOT / "dvc.yaml", with_deps((ROOT / "dvc.yaml").read_text(encoding="utf-8")))
+    write_block(ROOT / ".dvcignore", dvc_rules(read_document(ROOT / "dvc.yaml")))
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def _install(source: str, folder: Path) -> Path:
     elif source == "git":
         source = f"git+{ROOT.as_uri()}"
     subprocess.run([*uv, "venv", "--python", sys.executable, folder / "env"], check=True)
-    install = [*uv, "pip", "install", "--python", "env", "--refresh-package", "ser", "--upgrade"]
+    install = [*uv, "pip", "install", "--python", "env"]
     subprocess.run([*install, *sources, source], cwd=folder, check=True)
     return folder / "env" / "bin"
 
