@@ -27,10 +27,11 @@ stages:
     cmd: python -m stages.fetch
     always_changed: true
     deps: [data/installed/fetch.txt, stages/__init__.py, stages/fetch.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py, ser/cache.py,
-      ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py,
-      ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
-      ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py, ser/audio/decoding.py,
+      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
+      ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py,
+      ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [corpus.name, corpus.path, corpus.labels, corpus.pattern]
     outs: [data/listings/corpus.parquet]
 
@@ -41,10 +42,12 @@ stages:
       cmd: python -m stages.fetch_more
       always_changed: true
       deps: [data/installed/fetch_more.txt, stages/__init__.py, stages/fetch_more.py,
-        ser/__init__.py, ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py,
-        ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py,
-        ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py,
-        ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+        ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
+        ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+        ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
+        ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py,
+        ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+        ser/validation.py]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
 
@@ -52,10 +55,12 @@ stages:
     desc: Decode every clip once, and write the manifest.
     cmd: python -m stages.ingest
     deps: [data/listings, data/installed/ingest.txt, stages/__init__.py, stages/ingest.py,
-      ser/__init__.py, ser/audio/__init__.py, ser/audio/containers.py, ser/audio/decoding.py,
-      ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py, ser/files.py,
-      ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
+      ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
+      ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py,
+      ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [corpus]
     outs: [data/manifest.parquet, data/audio.parquet]
 
@@ -63,9 +68,11 @@ stages:
     desc: Give each clip the fold that tests it.
     cmd: python -m stages.split
     deps: [data/manifest.parquet, '${folds.file}', data/installed/split.txt, stages/__init__.py,
-      stages/split.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/containers.py,
-      ser/audio/decoding.py, ser/errors.py, ser/files.py, ser/manifest.py, ser/metadata,
-      ser/settings.py, ser/splits, ser/startup.py, ser/tables.py, ser/validation.py]
+      stages/split.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
+      ser/audio/containers.py, ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py,
+      ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py, ser/errors.py, ser/files.py,
+      ser/manifest.py, ser/metadata, ser/settings.py, ser/splits, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [folds, seed, best.adapt]
     outs: [data/folds.parquet]
 
@@ -78,10 +85,11 @@ stages:
         stages/__init__.py, stages/extract.py, ser/__init__.py, ser/audio/__init__.py,
         ser/audio/conditioning.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
         ser/errors.py, ser/extraction.py, ser/features/__init__.py, ser/features/base.py,
-        ser/features/loading.py, ser/features/pretrained.py, ser/features/registry.py,
-        ser/features/smile.py, ser/features/whisper_encoder.py, ser/files.py, ser/libraries.py,
-        ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py,
-        'ser/features/${item}.py']
+        ser/features/digests.py, ser/features/hub.py, ser/features/loading.py,
+        ser/features/pretrained.py, ser/features/probe.py, ser/features/registry.py,
+        ser/features/smile.py, ser/features/weight_files.py, ser/features/whisper_encoder.py,
+        ser/files.py, ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py,
+        ser/tables.py, ser/validation.py, 'ser/features/${item}.py']
       params: [audio, 'features.${item}']
       outs: ['data/features/${item}.parquet']
 
@@ -112,10 +120,12 @@ stages:
     desc: Features of the user's unlabelled audio, for SHLA's exported model.
     cmd: python -m stages.unlabelled
     deps: ['${pretrain.unlabelled}', data/installed/unlabelled.txt, stages/__init__.py,
-      stages/unlabelled.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py,
-      ser/audio/containers.py, ser/audio/decoding.py, ser/cache.py, ser/cluster.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/libraries.py,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      stages/unlabelled.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
+      ser/audio/conditioning.py, ser/audio/containers.py, ser/audio/decoding.py,
+      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
+      ser/audio/window.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py,
+      ser/extraction.py, ser/features, ser/files.py, ser/libraries.py, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
       ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled]
@@ -279,10 +289,11 @@ stages:
     cmd: python -m stages.export
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
       metrics/summary.json, data/installed/export.txt, stages/__init__.py, stages/export.py,
-      ser/__init__.py, ser/bundle.py, ser/errors.py, ser/export.py, ser/files.py, ser/markdown.py,
-      ser/model_card.py, ser/models/__init__.py, ser/models/state.py, ser/settings.py,
-      ser/startup.py, ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py,
-      ser/validation.py]
+      ser/__init__.py, ser/bundle.py, ser/cache.py, ser/errors.py, ser/export.py,
+      ser/features/__init__.py, ser/features/digests.py, ser/features/probe.py,
+      ser/features/weight_files.py, ser/files.py, ser/markdown.py, ser/model_card.py,
+      ser/models/__init__.py, ser/models/state.py, ser/parallel.py, ser/settings.py, ser/startup.py,
+      ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py, ser/validation.py]
     params: [export.system]
     outs: [data/model]
 

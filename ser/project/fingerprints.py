@@ -5,15 +5,13 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from ser.cache import Cache
 from ser.code import ROOT, digest_files, libraries_of, source_files
 from ser.errors import SerError
 from ser.features import whisper
 from ser.features.base import FeatureGroup
+from ser.features.digests import weights_digest
 from ser.features.registry import listed_group
-from ser.files import file_digest, write_text
+from ser.files import write_text
 from ser.settings import FeatureSettings
 
 GROUPS, REPORT = ROOT / "ser" / "features", ROOT / "ser" / "report"
@@ -58,25 +56,15 @@ def _weights(group: FeatureGroup) -> list[str]:
         if isinstance(group, whisper.Group):
             model = group.pretrained()
             config = hashlib.sha256(json.dumps(model.config, sort_keys=True).encode()).hexdigest()
-            return [config, *map(_remembered_digest, model.files)]
+            return [config, *model.digests()]
         if group.weights_field and not group.field_on_disk():
             return [str(group.record()["weights"])]
     except SerError:  # `check` says why, and stages that need no weights can still run.
         return ["missing"]
-    return [_remembered_digest(file) for file in _files_named(vars(group).values())]
+    return [weights_digest(file) for file in _files_named(vars(group).values())]
 
 
 def _files_named(options: Iterable[object]) -> list[Path]:
     paths = [Path(value).expanduser() for value in options if value and isinstance(value, str)]
     files = [file for path in paths for file in (path, *sorted(path.rglob("[!.]*")))]
     return [file for file in files if file.is_file()]
-
-
-def _remembered_digest(file: Path) -> str:
-    """Reading a gigabyte would slow every run. No program can write without moving the ctime."""
-    status = file.stat()
-    identity = [str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    found = Cache("file_digests", identity).once(
-        lambda: {"sha256": np.frombuffer(bytes.fromhex(file_digest(file)), np.uint8)}
-    )
-    return found["sha256"].tobytes().hex()
