@@ -75,6 +75,7 @@ def test_files_beside_the_outputs_stay(made):
 
 def test_a_run_stops_at_files_put_into_an_output_later(project):
     foreign = ["data/copies/mfcc/a.wav", "data/model/weights/mine.pt", "data/folds.parquet/a.csv"]
+    foreign += ["data/model/README.md", "data/audio.parquet"]
     write(project, *foreign, "data/model/.DS_Store", "data/checkpoints/best/all.safetensors")
     pd.DataFrame({"mine": [1]}).to_parquet(project / "data/features/mfcc.parquet")
     write_table(project / "data/manifest.parquet", pd.DataFrame({"id": ["a"]}), {})

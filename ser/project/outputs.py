@@ -12,6 +12,7 @@ from ser.errors import SerError, listed
 from ser.project.documents import read_document
 from ser.project.pipeline import body, output_entries, own_stages, path_of
 
+BUNDLE_INDEX = "bundle.json"
 # What ser writes in each output that is a folder. `none` stands in for a skipped stage's files.
 CONTENTS = {
     "data/installed": ["*.txt", "groups/*.txt"],
@@ -113,29 +114,33 @@ def _files(path: Path) -> Iterator[Path]:
 
 
 def _is_ours(file: Path, output: Path, contents: list[str]) -> bool:
-    if contents or file != output:
-        name = file.relative_to(output).as_posix()
-        if not any(fnmatchcase(name, pattern) for pattern in contents):
-            return False
-        if name.startswith("weights/"):
-            return f'"{name}"' in _bundle_index(output)
+    name = file.relative_to(output).as_posix()
+    if (contents or file != output) and not any(fnmatchcase(name, p) for p in contents):
+        return False
+    if BUNDLE_INDEX in contents:
+        return _is_in_bundle(name, output / BUNDLE_INDEX)
     return file.suffix != ".parquet" or _is_our_table(file)
 
 
-def _bundle_index(folder: Path) -> str:
-    index = folder / "bundle.json"
-    return index.read_text(encoding="utf-8", errors="replace") if index.is_file() else ""
+def _is_in_bundle(name: str, index: Path) -> bool:
+    """The index lists every file but itself and the model card."""
+    if not index.is_file():
+        return False
+    return name in (index.name, "README.md") or f'"{name}"'.encode() in index.read_bytes()
 
 
 def _is_our_table(file: Path) -> bool:
-    """A table that cannot be read counts as ours, so that a rerun repairs it."""
+    """An empty table stands for a skipped stage. A rerun may also replace one that is cut off."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         return b"ser" in (pq.read_metadata(file).metadata or {})
-    except (OSError, pa.ArrowException):
+    except FileNotFoundError:  # A link into a DVC cache that is gone.
         return True
+    except (OSError, pa.ArrowException):
+        with file.open("rb") as stream:
+            return stream.read(4) in (b"", b"PAR1")
 
 
 def _refuse(project: Path, files: list[Path], fix: str) -> None:
