@@ -34,15 +34,15 @@ def strike(event, arguments):
 
 sys.addaudithook(strike)
 """
-RESULTS = {"audio": 144, "frames": 144, "folds": 3}
+RESULTS = {"audio": 144, "frames": 144 + 3, "folds": 3}  # Three probes join the clips.
 # Each run goes on from the one before: its strike, the results finished by then, and its message.
 STRIKES = [
     ("results/audio 50 SIGKILL", 48, ""),
     ("results/frames 50 SIGKILL", 144 + 50, ""),
     ("results/frames 50 ENOSPC", 144 + 100, "Free some disk space"),
-    ("results/folds 1 SIGINT", 288 + 1, "Interrupted"),
-    ("results/folds 1 SIGKILL", 288 + 2, ""),
-    ("predictions/scbamm 0 ENOSPC", 288 + 3, "Free some disk space"),
+    ("results/folds 1 SIGINT", 291 + 1, "Interrupted"),
+    ("results/folds 1 SIGKILL", 291 + 2, ""),
+    ("predictions/scbamm 0 ENOSPC", 291 + 3, "Free some disk space"),
 ]
 
 
