@@ -29,10 +29,10 @@ stages:
     deps: [data/installed/fetch.txt, stages/__init__.py, stages/fetch.py, ser/__init__.py,
       ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py, ser/audio/decoding.py,
       ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
-      ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/errors.py,
-      ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
-    params: [corpus.name, corpus.path, corpus.labels, corpus.pattern]
+      ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/csv_text.py,
+      ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+    params: [corpus]
     outs: [data/listings/corpus.parquet]
 
   fetch_more:
@@ -45,9 +45,9 @@ stages:
         ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
         ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
         ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
-        ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py,
-        ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
-        ser/validation.py]
+        ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py,
+        ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py,
+        ser/tables.py, ser/validation.py]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
 
@@ -58,9 +58,9 @@ stages:
       ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
       ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
       ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
-      ser/corpora, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py,
-      ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
-      ser/validation.py]
+      ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py,
+      ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py,
+      ser/tables.py, ser/validation.py]
     params: [corpus]
     outs: [data/manifest.parquet, data/audio.parquet]
 
@@ -70,10 +70,14 @@ stages:
     deps: [data/manifest.parquet, '${folds.file}', data/installed/split.txt, stages/__init__.py,
       stages/split.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
       ser/audio/containers.py, ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py,
-      ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py, ser/errors.py, ser/files.py,
-      ser/manifest.py, ser/metadata, ser/settings.py, ser/splits, ser/startup.py, ser/tables.py,
+      ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py, ser/csv_text.py, ser/errors.py,
+      ser/files.py, ser/manifest.py, ser/metadata/__init__.py, ser/metadata/delimited.py,
+      ser/metadata/filenames.py, ser/metadata/kaldi.py, ser/metadata/label_studio.py,
+      ser/metadata/records.py, ser/metadata/roles.py, ser/metadata/sheets.py, ser/metadata/spans.py,
+      ser/metadata/split_names.py, ser/metadata/table_files.py, ser/metadata/times.py,
+      ser/metadata/workbooks.py, ser/settings.py, ser/splits, ser/startup.py, ser/tables.py,
       ser/validation.py]
-    params: [folds, seed, best.adapt]
+    params: [folds, seed, best.adapt, corpus.columns]
     outs: [data/folds.parquet]
 
   extract:
@@ -83,13 +87,14 @@ stages:
       cmd: python -m stages.extract ${item}
       deps: [data/audio.parquet, data/installed/extract.txt, 'data/installed/groups/${item}.txt',
         stages/__init__.py, stages/extract.py, ser/__init__.py, ser/audio/__init__.py,
-        ser/audio/conditioning.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py,
-        ser/errors.py, ser/extraction.py, ser/features/__init__.py, ser/features/base.py,
-        ser/features/digests.py, ser/features/hub.py, ser/features/loading.py,
-        ser/features/pretrained.py, ser/features/probe.py, ser/features/registry.py,
-        ser/features/smile.py, ser/features/weight_files.py, ser/features/whisper_encoder.py,
-        ser/files.py, ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py,
-        ser/tables.py, ser/validation.py, 'ser/features/${item}.py']
+        ser/audio/conditioning.py, ser/audio/cues.py, ser/audio/speech.py, ser/cache.py,
+        ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
+        ser/features/__init__.py, ser/features/base.py, ser/features/digests.py,
+        ser/features/hub.py, ser/features/loading.py, ser/features/pretrained.py,
+        ser/features/probe.py, ser/features/registry.py, ser/features/smile.py,
+        ser/features/weight_files.py, ser/features/whisper_encoder.py, ser/files.py,
+        ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+        ser/validation.py, 'ser/features/${item}.py']
       params: [audio, 'features.${item}']
       outs: ['data/features/${item}.parquet']
 
@@ -98,9 +103,9 @@ stages:
     cmd: python -m stages.extract_frames
     deps: [data/audio.parquet, data/installed/extract_frames.txt, stages/__init__.py,
       stages/extract_frames.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py,
-      ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
-      ser/features, ser/files.py, ser/libraries.py, ser/parallel.py, ser/settings.py,
-      ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/audio/cues.py, ser/audio/speech.py, ser/cache.py, ser/cluster.py, ser/code.py,
+      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/libraries.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [systems.scbamm, scbamm.input, features.whisper, audio]
     outs: [data/features/frames.parquet]
 
@@ -109,10 +114,11 @@ stages:
     cmd: python -m stages.extract_copies
     deps: [data/audio.parquet, data/installed/extract_copies.txt, stages/__init__.py,
       stages/extract_copies.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py,
-      ser/augment/__init__.py, ser/augment/degradation.py, ser/cache.py, ser/cluster.py,
-      ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py,
-      ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/copies.py, ser/validation.py]
+      ser/audio/cues.py, ser/audio/speech.py, ser/augment/__init__.py, ser/augment/degradation.py,
+      ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py,
+      ser/features, ser/files.py, ser/libraries.py, ser/parallel.py, ser/settings.py,
+      ser/startup.py, ser/tables.py, ser/training/__init__.py, ser/training/copies.py,
+      ser/validation.py]
     params: [systems.best, best.groups, best.copies, features, audio, seed]
     outs: [data/copies]
 
@@ -121,11 +127,11 @@ stages:
     cmd: python -m stages.unlabelled
     deps: ['${pretrain.unlabelled}', data/installed/unlabelled.txt, stages/__init__.py,
       stages/unlabelled.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
-      ser/audio/conditioning.py, ser/audio/containers.py, ser/audio/decoding.py,
-      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
-      ser/audio/window.py, ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py,
-      ser/extraction.py, ser/features, ser/files.py, ser/libraries.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/audio/conditioning.py, ser/audio/containers.py, ser/audio/cues.py, ser/audio/decoding.py,
+      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/speech.py,
+      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/cluster.py, ser/code.py,
+      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/libraries.py,
+      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
       ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled]
@@ -278,9 +284,10 @@ stages:
     cmd: python -m stages.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
       data/curves, data/views, data/installed/report.txt, stages/__init__.py, stages/report.py,
-      ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py, ser/csv_text.py,
-      ser/errors.py, ser/evaluation.py, ser/files.py, ser/metrics.py, ser/report, ser/settings.py,
-      ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py,
+      ser/audio/speech.py, ser/cache.py, ser/code.py, ser/csv_text.py, ser/errors.py,
+      ser/evaluation.py, ser/files.py, ser/libraries.py, ser/metrics.py, ser/parallel.py,
+      ser/report, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [systems]
     outs: [metrics/report.html]
 

@@ -108,10 +108,12 @@ def test_recordings_are_found_and_stay_out_of_git(recordings, place, path):
     folder = (recordings / place).resolve()
     folder.mkdir(exist_ok=True)
     (folder / ".gitignore").write_text("mine")
-    ser("init", folder, "--corpus", recordings, "--pattern", "{label}/{speaker}")
+    options = ("--pattern", "{label}/{speaker}", "--column", "ignore=Ärger: 1")
+    ser("init", folder, "--corpus", recordings, *options)
     corpus = yaml.load(folder / "params.yaml")["corpus"]
     assert corpus["path"] == (path or recordings.resolve().as_posix())
     assert corpus["pattern"] == "{label}/{speaker}"
+    assert corpus["columns"] == {"ignore": ["Ärger: 1"]}
     git(folder, "add", ".")
     assert ".wav" not in git(folder, "ls-files").lower()
     assert (folder / ".gitignore").read_text().startswith("mine\n")

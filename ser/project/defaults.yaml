@@ -6,6 +6,7 @@ corpus:
   path: data/unset
   labels: data/unset
   pattern: ''
+  columns: {}
   more: {}
   classes: {}
   skip_bad: false
