@@ -27,11 +27,13 @@ stages:
     cmd: python -m stages.fetch
     always_changed: true
     deps: [data/installed/fetch.txt, stages/__init__.py, stages/fetch.py, ser/__init__.py,
-      ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py, ser/audio/decoding.py,
-      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py,
-      ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py, ser/corpora, ser/csv_text.py,
-      ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py, ser/manifest.py, ser/metadata,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/audio/__init__.py, ser/audio/clock.py, ser/audio/conditioning.py, ser/audio/containers.py,
+      ser/audio/cues.py, ser/audio/decoding.py, ser/audio/elementary.py, ser/audio/fingerprint.py,
+      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/speech.py,
+      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
+      ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py,
+      ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/splits/__init__.py,
+      ser/splits/groups.py, ser/splits/twins.py, ser/startup.py, ser/tables.py, ser/validation.py]
     params: [corpus]
     outs: [data/listings/corpus.parquet]
 
@@ -42,11 +44,13 @@ stages:
       cmd: python -m stages.fetch_more
       always_changed: true
       deps: [data/installed/fetch_more.txt, stages/__init__.py, stages/fetch_more.py,
-        ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
-        ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
-        ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
-        ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py,
-        ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py,
+        ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/conditioning.py,
+        ser/audio/containers.py, ser/audio/cues.py, ser/audio/decoding.py, ser/audio/elementary.py,
+        ser/audio/fingerprint.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+        ser/audio/speech.py, ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py,
+        ser/code.py, ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py,
+        ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
+        ser/splits/__init__.py, ser/splits/groups.py, ser/splits/twins.py, ser/startup.py,
         ser/tables.py, ser/validation.py]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
@@ -55,11 +59,13 @@ stages:
     desc: Decode every clip once, and write the manifest.
     cmd: python -m stages.ingest
     deps: [data/listings, data/installed/ingest.txt, stages/__init__.py, stages/ingest.py,
-      ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/containers.py,
-      ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
-      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py, ser/code.py,
-      ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py, ser/libraries.py,
-      ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py, ser/startup.py,
+      ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py, ser/audio/conditioning.py,
+      ser/audio/containers.py, ser/audio/cues.py, ser/audio/decoding.py, ser/audio/elementary.py,
+      ser/audio/fingerprint.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+      ser/audio/speech.py, ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/clips.py,
+      ser/code.py, ser/corpora, ser/csv_text.py, ser/errors.py, ser/files.py, ser/ingest.py,
+      ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
+      ser/splits/__init__.py, ser/splits/groups.py, ser/splits/twins.py, ser/startup.py,
       ser/tables.py, ser/validation.py]
     params: [corpus]
     outs: [data/manifest.parquet, data/audio.parquet]
@@ -69,13 +75,15 @@ stages:
     cmd: python -m stages.split
     deps: [data/manifest.parquet, '${folds.file}', data/installed/split.txt, stages/__init__.py,
       stages/split.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
-      ser/audio/containers.py, ser/audio/decoding.py, ser/audio/formats.py, ser/audio/losses.py,
-      ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py, ser/csv_text.py, ser/errors.py,
-      ser/files.py, ser/manifest.py, ser/metadata/__init__.py, ser/metadata/delimited.py,
-      ser/metadata/filenames.py, ser/metadata/kaldi.py, ser/metadata/label_studio.py,
-      ser/metadata/records.py, ser/metadata/roles.py, ser/metadata/sheets.py, ser/metadata/spans.py,
-      ser/metadata/split_names.py, ser/metadata/table_files.py, ser/metadata/times.py,
-      ser/metadata/workbooks.py, ser/settings.py, ser/splits, ser/startup.py, ser/tables.py,
+      ser/audio/containers.py, ser/audio/decoding.py, ser/audio/elementary.py, ser/audio/formats.py,
+      ser/audio/losses.py, ser/audio/parts.py, ser/audio/tracks.py, ser/audio/window.py,
+      ser/csv_text.py, ser/errors.py, ser/files.py, ser/manifest.py, ser/metadata/__init__.py,
+      ser/metadata/delimited.py, ser/metadata/filenames.py, ser/metadata/kaldi.py,
+      ser/metadata/label_studio.py, ser/metadata/records.py, ser/metadata/roles.py,
+      ser/metadata/sheets.py, ser/metadata/spans.py, ser/metadata/split_names.py,
+      ser/metadata/table_files.py, ser/metadata/times.py, ser/metadata/workbooks.py,
+      ser/settings.py, ser/splits/__init__.py, ser/splits/clip_finder.py, ser/splits/folds.py,
+      ser/splits/folds_table.py, ser/splits/groups.py, ser/startup.py, ser/tables.py,
       ser/validation.py]
     params: [folds, seed, best.adapt, corpus.columns]
     outs: [data/folds.parquet]
@@ -128,11 +136,11 @@ stages:
     deps: ['${pretrain.unlabelled}', data/installed/unlabelled.txt, stages/__init__.py,
       stages/unlabelled.py, ser/__init__.py, ser/audio/__init__.py, ser/audio/clock.py,
       ser/audio/conditioning.py, ser/audio/containers.py, ser/audio/cues.py, ser/audio/decoding.py,
-      ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py, ser/audio/speech.py,
-      ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/cluster.py, ser/code.py,
-      ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py, ser/libraries.py,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/unlabelled.py, ser/validation.py]
+      ser/audio/elementary.py, ser/audio/formats.py, ser/audio/losses.py, ser/audio/parts.py,
+      ser/audio/speech.py, ser/audio/tracks.py, ser/audio/window.py, ser/cache.py, ser/cluster.py,
+      ser/code.py, ser/device.py, ser/errors.py, ser/extraction.py, ser/features, ser/files.py,
+      ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled]
 
@@ -153,13 +161,14 @@ stages:
       ser/code.py, ser/device.py, ser/errors.py, ser/files.py, ser/libraries.py,
       ser/models/__init__.py, ser/models/baseline.py, ser/models/calibration.py,
       ser/models/classifier.py, ser/models/rivals.py, ser/models/search.py, ser/models/state.py,
-      ser/models/svm.py, ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/startup.py,
-      ser/tables.py, ser/training/__init__.py, ser/training/baseline.py,
-      ser/training/checkpoints.py, ser/training/folds.py, ser/training/gathering.py,
-      ser/training/inputs.py, ser/training/resuming.py, ser/training/workers.py, ser/turns.py,
-      ser/validation.py]
+      ser/models/svm.py, ser/models/targets.py, ser/parallel.py, ser/settings.py,
+      ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/baseline.py, ser/training/checkpoints.py,
+      ser/training/folds.py, ser/training/gathering.py, ser/training/inputs.py,
+      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.baseline, baseline, seed]
-    outs: [data/checkpoints/baseline, data/predictions/baseline.parquet]
+    outs: [data/checkpoints/baseline, data/predictions/baseline.parquet,
+      data/predictions/dev/baseline.parquet]
 
   pretrain:
     desc: An autoencoder for each group.
@@ -169,8 +178,9 @@ stages:
       ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/files.py,
       ser/libraries.py, ser/models/__init__.py, ser/models/autoencoder.py, ser/models/dense.py,
       ser/models/fusion.py, ser/models/graphs.py, ser/models/network.py, ser/models/optimizers.py,
-      ser/models/state.py, ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/startup.py,
-      ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/models/state.py, ser/models/targets.py, ser/parallel.py, ser/settings.py,
+      ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
       ser/training/gathering.py, ser/training/inputs.py, ser/training/pretrain.py,
       ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.fusion, branches, pretrain, seed]
@@ -187,10 +197,11 @@ stages:
       ser/models/fusion.py, ser/models/fusion_classifier.py, ser/models/graphs.py,
       ser/models/network.py, ser/models/optimizers.py, ser/models/rivals.py, ser/models/search.py,
       ser/models/state.py, ser/models/svm.py, ser/models/targets.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
-      ser/training/fusion_view.py, ser/training/gathering.py, ser/training/inputs.py,
-      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
+      ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/workers.py, ser/turns.py,
+      ser/validation.py]
     params: [systems.fusion, finetune, model, seed]
     outs: [data/checkpoints/finetune, data/curves/finetune.csv]
 
@@ -205,10 +216,11 @@ stages:
       ser/models/fusion.py, ser/models/fusion_classifier.py, ser/models/graphs.py,
       ser/models/network.py, ser/models/optimizers.py, ser/models/rivals.py, ser/models/search.py,
       ser/models/state.py, ser/models/svm.py, ser/models/targets.py, ser/parallel.py,
-      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
-      ser/training/fusion_view.py, ser/training/gathering.py, ser/training/inputs.py,
-      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
+      ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py, ser/tables.py,
+      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/workers.py, ser/turns.py,
+      ser/validation.py]
     params: [systems.fusion, fusion, model, seed]
     outs: [data/checkpoints/fusion, data/curves/fusion.csv, data/views/fusion.parquet]
 
@@ -223,12 +235,14 @@ stages:
       ser/models/dense.py, ser/models/fusion.py, ser/models/fusion_classifier.py,
       ser/models/graphs.py, ser/models/network.py, ser/models/optimizers.py, ser/models/rivals.py,
       ser/models/search.py, ser/models/state.py, ser/models/svm.py, ser/models/targets.py,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/checkpoints.py, ser/training/folds.py, ser/training/fusion.py,
-      ser/training/fusion_view.py, ser/training/gathering.py, ser/training/inputs.py,
-      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
+      ser/parallel.py, ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py,
+      ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
+      ser/training/fusion.py, ser/training/fusion_view.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/workers.py, ser/turns.py,
+      ser/validation.py]
     params: [systems.fusion, svm, finetune, fusion, model, seed]
-    outs: [data/checkpoints/svm, data/predictions/fusion.parquet]
+    outs: [data/checkpoints/svm, data/predictions/fusion.parquet,
+      data/predictions/dev/fusion.parquet]
 
   scbamm:
     desc: Convolution, skip, masked BiLSTM and attention, on frames.
@@ -238,12 +252,14 @@ stages:
       ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/files.py,
       ser/libraries.py, ser/models/__init__.py, ser/models/calibration.py, ser/models/graphs.py,
       ser/models/network.py, ser/models/optimizers.py, ser/models/scbamm.py, ser/models/state.py,
-      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
-      ser/training/__init__.py, ser/training/checkpoints.py, ser/training/folds.py,
-      ser/training/gathering.py, ser/training/inputs.py, ser/training/resuming.py,
-      ser/training/scbamm.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
+      ser/models/targets.py, ser/parallel.py, ser/settings.py, ser/splits/__init__.py,
+      ser/splits/parts.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/training/folds.py, ser/training/gathering.py,
+      ser/training/inputs.py, ser/training/resuming.py, ser/training/scbamm.py,
+      ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,
+      data/predictions/dev/scbamm.parquet,
       data/views/attention.parquet]
 
   best:
@@ -255,21 +271,22 @@ stages:
       ser/models/__init__.py, ser/models/adaptation.py, ser/models/best.py,
       ser/models/calibration.py, ser/models/graphs.py, ser/models/network.py,
       ser/models/optimizers.py, ser/models/ridge.py, ser/models/state.py, ser/models/targets.py,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/best.py, ser/training/checkpoints.py, ser/training/folds.py,
-      ser/training/gathering.py, ser/training/inputs.py, ser/training/resuming.py,
-      ser/training/workers.py, ser/turns.py, ser/validation.py]
+      ser/parallel.py, ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py,
+      ser/tables.py, ser/training/__init__.py, ser/training/best.py, ser/training/checkpoints.py,
+      ser/training/folds.py, ser/training/gathering.py, ser/training/inputs.py,
+      ser/training/resuming.py, ser/training/workers.py, ser/turns.py, ser/validation.py]
     params: [systems.best, best.adapt]
-    outs: [data/checkpoints/best, data/predictions/best.parquet]
+    outs: [data/checkpoints/best, data/predictions/best.parquet,
+      data/predictions/dev/best.parquet]
 
   evaluate:
     desc: Score the held-out predictions.
     cmd: python -m stages.evaluate
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/curves,
       data/installed/evaluate.txt, stages/__init__.py, stages/evaluate.py, ser/__init__.py,
-      ser/cache.py, ser/csv_text.py, ser/errors.py, ser/evaluation.py, ser/files.py, ser/metrics.py,
-      ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
-      ser/training/resuming.py, ser/validation.py]
+      ser/cache.py, ser/csv_text.py, ser/errors.py, ser/evaluation, ser/files.py, ser/metrics.py,
+      ser/parallel.py, ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py,
+      ser/tables.py, ser/training/__init__.py, ser/training/resuming.py, ser/validation.py]
     params: [systems]
     metrics:
       - metrics/summary.json: {cache: false}
@@ -286,8 +303,9 @@ stages:
       data/curves, data/views, data/installed/report.txt, stages/__init__.py, stages/report.py,
       ser/__init__.py, ser/audio/__init__.py, ser/audio/conditioning.py, ser/audio/cues.py,
       ser/audio/speech.py, ser/cache.py, ser/code.py, ser/csv_text.py, ser/errors.py,
-      ser/evaluation.py, ser/files.py, ser/libraries.py, ser/metrics.py, ser/parallel.py,
-      ser/report, ser/settings.py, ser/startup.py, ser/tables.py, ser/validation.py]
+      ser/evaluation, ser/files.py, ser/libraries.py, ser/metrics.py, ser/parallel.py, ser/report,
+      ser/settings.py, ser/splits/__init__.py, ser/splits/parts.py, ser/startup.py, ser/tables.py,
+      ser/validation.py]
     params: [systems]
     outs: [metrics/report.html]
 
@@ -296,11 +314,12 @@ stages:
     cmd: python -m stages.export
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
       metrics/summary.json, data/installed/export.txt, stages/__init__.py, stages/export.py,
-      ser/__init__.py, ser/bundle.py, ser/cache.py, ser/errors.py, ser/export.py,
-      ser/features/__init__.py, ser/features/digests.py, ser/features/probe.py,
-      ser/features/weight_files.py, ser/files.py, ser/markdown.py, ser/model_card.py,
-      ser/models/__init__.py, ser/models/state.py, ser/parallel.py, ser/settings.py, ser/startup.py,
-      ser/tables.py, ser/training/__init__.py, ser/training/checkpoints.py, ser/validation.py]
+      ser/__init__.py, ser/bundle.py, ser/cache.py, ser/errors.py, ser/evaluation/__init__.py,
+      ser/evaluation/rounding.py, ser/export.py, ser/features/__init__.py, ser/features/digests.py,
+      ser/features/probe.py, ser/features/weight_files.py, ser/files.py, ser/markdown.py,
+      ser/model_card.py, ser/models/__init__.py, ser/models/state.py, ser/parallel.py,
+      ser/settings.py, ser/startup.py, ser/tables.py, ser/training/__init__.py,
+      ser/training/checkpoints.py, ser/validation.py]
     params: [export.system]
     outs: [data/model]
 

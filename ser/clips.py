@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ser.audio import decoding, losses
+from ser.audio.conditioning import speech_frames
 from ser.audio.losses import Loss
 from ser.cache import Arrays, Cache
 from ser.code import code_digest
@@ -57,10 +58,11 @@ class Measured:
     duration: float = 0.0
     problem: str = ""
     note: str = ""
+    has_speech: bool = False
 
 
 def measure(clips: pd.DataFrame) -> pd.DataFrame:
-    """Add `audio_hash`, `duration`, `problem` and `note` to a listing's clips and their `root`."""
+    """Add the fields of `Measured` to a listing's clips and their `root`."""
     cache = _cache()
     by_file = defaultdict(list)
     for cut in sorted(_cuts(clips), key=lambda cut: (not cut.is_whole_file, cut.start)):
@@ -148,4 +150,5 @@ def _measure(cut: Cut, arrays: Arrays) -> Measured:
         decoding.check_clip(signal, name)
     except SerError as error:
         return Measured(cut.id, problem=str(error))
-    return Measured(cut.id, decoding.digest(signal), duration, note=note)
+    has_speech = bool(speech_frames(signal).any())
+    return Measured(cut.id, decoding.digest(signal), duration, note=note, has_speech=has_speech)

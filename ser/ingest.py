@@ -96,6 +96,11 @@ def survey(
     problems += clips["problem"][bad].tolist()
     if good.empty:
         return Survey(good.assign(recording=""), problems, notes)
+    if speechless := sorted(good["id"][~good["has_speech"]]):
+        notes.append(
+            f"No speech was detected in {len(speechless):,} clip(s), which are kept whole: "
+            f"{some(speechless)}."
+        )
     notes += concerns(good)
     unplaced = few_without_speaker(good) & speaker_folds
     left_out = [f"{clip} has no known speaker." for clip in sorted(good["id"][unplaced])]

@@ -7,7 +7,11 @@ from . import DATA, leave_empty, run
 
 def main(params: Params) -> None:
     if not params.systems.baseline:
-        leave_empty("checkpoints/baseline", "predictions/baseline.parquet")
+        leave_empty(
+            "checkpoints/baseline",
+            "predictions/baseline.parquet",
+            "predictions/dev/baseline.parquet",
+        )
         return
     from ser.training.baseline import train_baseline
 

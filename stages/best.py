@@ -7,7 +7,7 @@ from . import DATA, leave_empty, run
 
 def main(params: Params) -> None:
     if not params.systems.best:
-        leave_empty("checkpoints/best", "predictions/best.parquet")
+        leave_empty("checkpoints/best", "predictions/best.parquet", "predictions/dev/best.parquet")
         return
     from ser.training.best import train_best
 

@@ -11,6 +11,7 @@ def main(params: Params) -> None:
             "checkpoints/scbamm",
             "curves/scbamm.csv",
             "predictions/scbamm.parquet",
+            "predictions/dev/scbamm.parquet",
             "views/attention.parquet",
         )
         return

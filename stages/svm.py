@@ -7,7 +7,9 @@ from . import DATA, leave_empty, run
 
 def main(params: Params) -> None:
     if not params.systems.fusion:
-        leave_empty("checkpoints/svm", "predictions/fusion.parquet")
+        leave_empty(
+            "checkpoints/svm", "predictions/fusion.parquet", "predictions/dev/fusion.parquet"
+        )
         return
     from ser.training.fusion import Chain, classify
 

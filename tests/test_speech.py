@@ -12,8 +12,9 @@ from scipy.signal import lfilter, square
 from ser.audio import decoding, speech
 from ser.audio.conditioning import Conditioned, condition
 from ser.augment import scenes
-from ser.corpora.synthetic import STYLES, speak
-from ser.settings import RATE, AudioSettings
+from ser.corpora.synthetic import STYLES, speak, write_wav
+from ser.project.check import check
+from ser.settings import RATE, AudioSettings, Source
 
 CUT = AudioSettings(trim=True, normalize=False)
 TIME = np.arange(4 * RATE) / RATE
@@ -117,6 +118,14 @@ def test_whispering_is_speech(real_corpus):
 def test_a_clip_without_speech_stays_whole():
     keys = NOT_SPEECH["keys"][: -RATE // 10].astype(np.float32)
     assert len(condition(keys, CUT)) > len(keys) - RATE // 100
+
+
+def test_a_labelled_clip_without_speech_is_kept_and_noted(tmp_path):
+    write_wav(tmp_path / "anger" / "voice.wav", speak("anger", "s01", 1))
+    write_wav(tmp_path / "other" / "keys.wav", NOT_SPEECH["keys"])
+    findings = check(Source("custom", str(tmp_path)))
+    assert sorted(findings.clips["id"]) == ["keys", "voice"]
+    assert "No speech was detected in 1 clip(s), which are kept whole: keys." in findings.notes
 
 
 def test_without_trimming_nothing_is_cut():

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 
 import numpy as np
 
@@ -59,8 +58,8 @@ def trim_and_level(signal: np.ndarray, settings: AudioSettings) -> np.ndarray:
 
 
 @cache
-def _detector() -> list[str]:
-    return [code_digest(speech.__name__), *map(version, ("numpy", "onnxruntime", "silero-vad"))]
+def _detector() -> str:
+    return code_digest(speech.__name__)
 
 
 def _trim(samples: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ BRIEF = "under a second of speech says little, so its probabilities are softened
 
 def prediction_of(heard: Heard, classes: Sequence[str], marks: list[str]) -> Prediction:
     def named(chances: np.ndarray) -> tuple[str, dict[str, float]]:
-        return classes[chances.argmax()], dict(sorted(zip(classes, chances.tolist(), strict=True)))
+        by_class = dict(sorted(zip(classes, chances.tolist(), strict=True)))
+        return classes[int(chances.argmax())], by_class
 
     marks = [*marks, *(note.removesuffix(".") for note in heard.notes)]
     if heard.error or not heard.rows:

@@ -54,7 +54,8 @@ def segments(signal: np.ndarray, found: speech.Speech, first_frame: int = 0) -> 
     for (start, end), (low, high) in zip(spans, pairwise(halfway), strict=False):
         times = np.array([max(low, start - PADDING), min(high, end + PADDING)]) * FRAME
         times = (first_frame * FRAME + times.clip(max=len(signal))) / RATE
-        span = Span(*times.round(3).tolist(), voiced=(end - start) * FRAME_SECONDS)
+        first, last = times.round(3).tolist()
+        span = Span(first, last, float(end - start) * FRAME_SECONDS)
         low, high = max(low, start - speech.BREATH_REACH), min(high, end + speech.BREATH_REACH)
         pieces.append(Piece(span, signal[low * FRAME : high * FRAME].copy(), found.kept[low:high]))
     return pieces

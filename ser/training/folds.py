@@ -11,7 +11,7 @@ import pandas as pd
 
 from ser.cache import Arrays
 from ser.code import code_digest
-from ser.files import atomic, file_digest, tensor_bytes, write_bytes
+from ser.files import atomic, file_digest, tensor_bytes
 from ser.models.state import State, part
 from ser.models.targets import Targets
 from ser.parallel import progress
@@ -117,14 +117,8 @@ class CrossValidation:
         if not all(fold.by_speaker for fold in self.folds):
             record["notes"] = [*record["notes"], OVERCONFIDENT]
         for split in (DEV, TEST):
-            path, rows = (
-                self.data / f"{predictions_table(system, split)}.parquet",
-                in_part(table, split),
-            )
-            if split == TEST or rows.any():
-                write_table(path, table[rows], {"transductive": False, **record})
-            else:
-                write_bytes(path, b"")  # DVC wants every output.
+            path = self.data / f"{predictions_table(system, split)}.parquet"
+            write_table(path, table[in_part(table, split)], {"transductive": False, **record})
 
     def tested(self, results: dict[str, Arrays]) -> Iterator[tuple[Fold, Arrays]]:
         return ((fold, results[fold.name]) for fold in self.folds if len(fold.held_out))
@@ -132,7 +126,8 @@ class CrossValidation:
     def _fold(self, name: str, held_out: np.ndarray) -> Fold:
         train = self.clips[~held_out]
         by_speaker = train["session"].nunique() > 1
-        apart = "session" if by_speaker else "audio_hash"
+        same_audio = "recording" if "recording" in train else "audio_hash"  # In format 1.
+        apart = "session" if by_speaker else same_audio
         targets = Targets.of(train["label"].tolist(), train[apart].tolist())
         test, dev = (np.flatnonzero(held_out & in_part(self.clips, s)) for s in (TEST, DEV))
         return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker)
