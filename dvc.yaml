@@ -67,7 +67,7 @@ stages:
       ser/libraries.py, ser/manifest.py, ser/metadata, ser/parallel.py, ser/settings.py,
       ser/splits/__init__.py, ser/splits/groups.py, ser/splits/twins.py, ser/startup.py,
       ser/tables.py, ser/validation.py]
-    params: [corpus]
+    params: [corpus, folds.scheme]
     outs: [data/manifest.parquet, data/audio.parquet]
 
   split:
@@ -142,7 +142,7 @@ stages:
       ser/libraries.py, ser/parallel.py, ser/settings.py, ser/startup.py, ser/tables.py,
       ser/training/__init__.py, ser/training/unlabelled.py, ser/validation.py]
     params: [pretrain.unlabelled, features, audio]
-    outs: [data/unlabelled]
+    outs: [data/unlabelled_features]
 
   gather:
     desc: Name the tables of the listed groups.
@@ -173,7 +173,7 @@ stages:
   pretrain:
     desc: An autoencoder for each group.
     cmd: python -m stages.pretrain
-    deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/unlabelled,
+    deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/unlabelled_features,
       data/installed/pretrain.txt, stages/__init__.py, stages/pretrain.py, ser/__init__.py,
       ser/cache.py, ser/cluster.py, ser/code.py, ser/device.py, ser/errors.py, ser/files.py,
       ser/libraries.py, ser/models/__init__.py, ser/models/autoencoder.py, ser/models/dense.py,

@@ -9,12 +9,12 @@ from . import DATA, leave_empty, run
 
 def main(params: Params) -> None:
     if params.pretrain.unlabelled is None:
-        leave_empty("unlabelled")
+        leave_empty("unlabelled_features")
         return
     from ser.training.unlabelled import extract_unlabelled
 
     folder = Path(params.pretrain.unlabelled)
-    extract_unlabelled(folder, params.features, params.audio, DATA / "unlabelled")
+    extract_unlabelled(folder, params.features, params.audio, DATA / "unlabelled_features")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from ser.cache import Cache, cache_usage, clear_cache
 from ser.cli import app
+from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
 from ser.project import creation
 from ser.settings import Source
@@ -38,7 +39,8 @@ def made(tmp_path_factory):
     """Made in a folder where the user's files lie beside the outputs."""
     folder = tmp_path_factory.mktemp("made")
     write(folder, "metrics/plots/mine.csv", "data/features/mine.csv", ".dvc/plots/confusion.json")
-    creation.init(folder, Source("synthetic"), LIGHT)
+    write_wav(folder / "data/unlabelled/a.wav", speak("anger", 1, 1, 1.0))
+    creation.init(folder, Source("synthetic"), [*LIGHT, "pretrain.unlabelled=data/unlabelled"])
     return folder
 
 
@@ -71,6 +73,12 @@ def test_no_project_is_made_over_the_users_files(tmp_path, name):
 def test_files_beside_the_outputs_stay(made):
     for name in ("metrics/plots/mine.csv", "data/features/mine.csv", ".dvc/plots/confusion.json"):
         assert (made / name).read_text() == "mine"
+
+
+def test_unlabelled_audio_may_lie_in_the_folder_of_that_name(project):
+    subprocess.run([sys.executable, "-m", "dvc", "repro", "unlabelled"], cwd=project, check=True)
+    assert (project / "data/unlabelled/a.wav").is_file()
+    assert len(pd.read_parquet(project / "data/unlabelled_features/mfcc.parquet")) == 1
 
 
 def test_a_run_stops_at_files_put_into_an_output_later(project):

@@ -51,7 +51,7 @@ def test_all_five_of_the_papers_groups_with_unlabelled_audio(tmp_path):
     project = Project(tmp_path, changes | only("fusion", "baseline")).run(skip=())
     used = read_record(project.data / "predictions" / "fusion.parquet")["features"]
     assert [record["group"] for record in used] == sorted(groups)
-    assert len(list((project.data / "unlabelled").iterdir())) == 5
+    assert len(list((project.data / "unlabelled_features").iterdir())) == 5
     assert project.summary()["fusion"]["uar"] > 0.6
 
     shutil.rmtree(tmp_path / "vggish")  # The bundle carries its own copies.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ser.errors import SerError, suggestion
-from ser.project.creation import _change
+from ser.project.creation import apply_change
 from ser.settings import COLUMN_ROLES, CorpusSettings, Source
 from ser.validation import parse
 
@@ -36,7 +36,7 @@ def corpus_of(source: Source, changes: Sequence[str]) -> CorpusSettings:
                 f"Cannot use --set {change}. `ser check` takes only corpus.* parameters, such as "
                 "corpus.skip_bad=true."
             )
-        _change(params, change)
+        apply_change(params, change)
     return parse(CorpusSettings, params["corpus"], ("corpus",), origin="of --set")
 
 

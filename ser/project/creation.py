@@ -78,7 +78,7 @@ def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[st
     for name in ("path", "labels"):
         params["corpus"][name] = _portable(getattr(source, name), folder)
     for change in changes:
-        _change(params, change)
+        apply_change(params, change)
     return params
 
 
@@ -90,7 +90,7 @@ def _portable(path: str | None, project: Path) -> str:
     return (found.relative_to(project) if found.is_relative_to(project) else found).as_posix()
 
 
-def _change(params: dict[str, Any], change: str) -> None:
+def apply_change(params: dict[str, Any], change: str) -> None:
     name, equals, text = change.partition("=")
     *sections, last = name.removeprefix("+").split(".")
     if not equals:

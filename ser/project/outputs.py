@@ -17,7 +17,7 @@ BUNDLE_INDEX = "bundle.json"
 CONTENTS = {
     "data/installed": ["*.txt", "groups/*.txt"],
     "data/copies": ["none", "*/[0-9]*.parquet"],
-    "data/unlabelled": ["none", "*.parquet"],
+    "data/unlabelled_features": ["none", "*.parquet"],
     "data/checkpoints/*": ["none", "all.safetensors", "fold-*.safetensors"],
     "data/model": [
         "bundle.json",
@@ -26,7 +26,9 @@ CONTENTS = {
         "README.md",
         "weights/**",
     ],
-    "metrics/plots": ["confusion.csv", "curves.csv", "reliability.csv"],  # Until `ser update`.
+    # These two are outputs only in a project that `ser update` has not yet renewed.
+    "data/unlabelled": ["none", "*.parquet"],
+    "metrics/plots": ["confusion.csv", "curves.csv", "reliability.csv"],
 }
 # File managers leave these wherever they look.
 LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*")

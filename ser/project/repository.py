@@ -33,7 +33,8 @@ def start(folder: Path) -> None:
 def write_rules(folder: Path, pipeline: Mapping[str, Any]) -> None:
     """Keep voices out of git, the user's files out of DVC's reach, and DVC off the network."""
     recordings = [f"*{_any_case(suffix)}" for suffix in sorted({*SUFFIXES, *HEADERLESS_AUDIO})]
-    ignored = ["/dvc_plots/", ".partial-*", *git_rules(pipeline), *recordings]
+    # data/unlabelled holds the user's audio, or the features that an earlier ser put there.
+    ignored = ["/dvc_plots/", ".partial-*", "/data/unlabelled", *git_rules(pipeline), *recordings]
     write_block(folder / ".gitignore", ignored)
     write_block(folder / ".dvcignore", [*dvc_rules(pipeline), ".partial-*"])
     write_block(folder / ".gitattributes", [f"{path} text=auto eol=lf" for path in HASHED_TEXT])

@@ -23,7 +23,7 @@ def pretrain(
     seed: int,
 ) -> None:
     # The exported model has no test fold, so its second set for SHLA is the user's, if any.
-    tables = sorted((data / "unlabelled").glob("*.parquet"))
+    tables = sorted((data / "unlabelled_features").glob("*.parquet"))
     ids = sorted(set(read_ids(tables[0]))) if tables else []
     unlabelled = {table.stem: read_vectors(table, ids)[1] for table in tables} or None
     folds = CrossValidation(data)
