@@ -26,9 +26,9 @@ FAN_OUT = 3
 MOST_FRAMES_APART = 30
 
 # Sound stands 13 dB over the quietest fifth of its bin, digital silence aside. A frame counts if
-# it has a hundredth of the sound of the loudest frame, and a twentieth of the background's.
+# its sound is within 50 dB of the loudest frame's, and a twentieth of the background or more.
 SILENCE, OVER_BACKGROUND = 1e-9, 20
-SHARE_OF_LOUDEST, SHARE_OF_BACKGROUND = 0.01, 0.05
+SHARE_OF_LOUDEST, SHARE_OF_BACKGROUND = 0.003, 0.05
 STEADY = 0.93
 
 # A frame's agreement is about 1 between copies, and about 0 between takes of the same words.
@@ -105,8 +105,9 @@ def _compare(samples: np.ndarray, overlap: np.ndarray, phases: np.ndarray) -> _C
     sound = np.sqrt(np.maximum(np.abs(overlap) ** 2 - background, 0))
     mean = _smooth((sound * phases).sum(axis=1), 5) / (_smooth(sound.sum(axis=1), 5) + 1e-20)
     # A codec scatters the phases evenly. Another take at the same pitch leads or lags with all.
-    agreement = (mean.real - 2 * np.abs(mean.imag))[(sound.sum(axis=1) > least) & ~_steady(overlap)]
-    agreeing, differing = int((agreement > AGREES).sum()), int((agreement < DIFFERS).sum())
+    agreement, loud = mean.real - 2 * np.abs(mean.imag), sound.sum(axis=1) > least
+    agreeing = int((loud & ~_steady(overlap) & (agreement > AGREES)).sum())
+    differing = int((loud & (agreement < DIFFERS)).sum())
     recurs = agreeing / max(int(total), agreeing) if agreeing >= LEAST_AGREEING_FRAMES else 0
     return _Comparison(recurs, differing <= MOST_DIFFERING_SHARE * agreeing)
 
