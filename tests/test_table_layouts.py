@@ -244,3 +244,28 @@ def test_chosen_columns_settle_a_doubt(folder):
     assert folder.scan(ignore=["label"]).labels() == LABELS
     with pytest.raises(SerError, match=r"no column who, given for speaker.*file, label, emotion"):
         folder.scan(label="emotion", speaker="who")
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"out.jsonl": ['{"file": "a", "label": "calm"}', '{"file": "c", "label": "calm"}']},
+        {"sad/review.csv": ["file,label", "a,noisy"]},
+        {
+            "sad/i.csv": ["file,category", "a,read", "b,free"],
+            "calm/i.csv": ["file,category", "c,x"],
+        },
+    ],
+)
+def test_predictions_and_notes_do_not_replace_class_folders(folder, tables):
+    folder.record("sad/a.wav", "sad/b.wav", "calm/c.wav")
+    for name, lines in tables.items():
+        folder.write(name, *lines)
+    with pytest.raises(SerError, match="names the files"):
+        folder.scan()
+
+
+def test_each_speakers_own_table_gives_the_labels(folder):
+    folder.record("ann/a.wav", "bob/b.wav")
+    folder.write("ann/t.csv", "file,label", "a,sad").write("bob/t.csv", "file,emotion", "b,calm")
+    assert folder.scan().labels() == LABELS

@@ -43,7 +43,7 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
         used.append(LabelTable(Path(source.labels).expanduser(), recordings, source.columns))
     elif not labels_in_names:
         tables = FolderTables(recordings, source.columns)
-        used += tables.label_tables(_folders_give_classes(recordings))
+        used += tables.label_tables(_classes_by_folder(recordings))
     if used:
         _read_tables(found, used, needs_labels=not labels_in_names)
     else:
@@ -64,14 +64,16 @@ def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> N
     found.note_files(unnamed, f"left out, with no row in {some([t.name for t in tables])}")
 
 
-def _folders_give_classes(recordings: Recordings) -> bool:
+def _classes_by_folder(recordings: Recordings) -> dict[str, str]:
+    """Empty unless the folders give two classes or more."""
     try:
         clips = label_by_folder(
             [Clip(path, "") for path in recordings.paths], recordings.root
         ).clips
     except SerError:
-        return False
-    return len({clip.label for clip in clips}) > 1
+        return {}
+    classes = {clip.path: class_name(clip.label) for clip in clips}
+    return classes if len(set(classes.values())) > 1 else {}
 
 
 def _fill_from_names(found: Scan, pattern: Pattern) -> None:

@@ -12,13 +12,17 @@ from ser.corpora.recordings import Recordings
 from ser.errors import SerError
 from ser.manifest import some
 from ser.metadata.kaldi import RECORDINGS, kaldi_folder
+from ser.metadata.labels import class_name
 from ser.metadata.roles import UnclearColumnError
+from ser.metadata.sheets import header_key
 from ser.metadata.split_names import parts_named
 
 SPREADSHEETS = {".csv", ".tsv", ".xlsx"}
 OTHER_TABLES = {".jsonl", ".ndjson", ".json", ".txt", ".tab", ".psv", ".lst"}
 UNREADABLE_TABLES = {".xls", ".ods", ".numbers", ".parquet"}
 ABOUT_SPEAKERS = re.compile("speaker|actor|participant|demograph", re.IGNORECASE)
+# Headers that stand for much besides the label.
+VAGUE_LABELS = {"category", "target"}
 # What a project keeps beside its params.yaml.
 PROJECT_OUTPUTS = {"data", "metrics", "dvc_plots"}
 
@@ -38,9 +42,14 @@ class FolderTables:
             except SerError as error:
                 self.unreadable[path] = error
 
-    def label_tables(self, folders_give_classes: bool) -> list[LabelTable]:
-        """The tables to use unasked: one, or several that share out the recordings."""
-        found = self._readable_label_tables(folders_give_classes)
+    def label_tables(self, by_folder: Mapping[str, str]) -> list[LabelTable]:
+        """The tables to use unasked: one, or several that share out the recordings.
+
+        `by_folder` is each file's class, if the folders give classes.
+        """
+        found = self._readable_label_tables(bool(by_folder))
+        if by_folder and found and not self._outrank_folders(found, by_folder):
+            found = []
         for path, error in self.unreadable.items():
             if self._may_hold_labels(path, found):
                 raise SerError(
@@ -64,6 +73,26 @@ class FolderTables:
             return self._joined(beside)
         # In a folder such as `results`, a table may well hold other labels than the true ones.
         return [] if folders_give_classes else self._joined(_spreadsheets_first(below))
+
+    def _outrank_folders(self, tables: list[LabelTable], by_folder: Mapping[str, str]) -> bool:
+        """Beside class folders, a table may be a few notes, or a model's predictions."""
+        paths = [table.sheet.path for table in tables]
+        at_top = [path for path in paths if path.parent == self.root]
+        if any(map(_is_convention, paths)) or any(p.suffix.lower() in SPREADSHEETS for p in at_top):
+            return True
+        classes = set(by_folder.values())
+        for table in tables:
+            column = table.roles.taken.get("label") or table.roles.candidates("label")[0][0]
+            is_vague = (
+                "label" not in table.roles.taken and header_key(column.header) in VAGUE_LABELS
+            )
+            rows = zip(table.files, map(class_name, column.cells), strict=True)
+            if (is_vague and not at_top) or any(
+                files and name in classes and name not in map(by_folder.get, files)
+                for files, name in rows
+            ):
+                return False
+        return bool(at_top) or 2 * sum(len(table.named) for table in tables) >= len(by_folder)
 
     def _may_hold_labels(self, path: Path, found: list[LabelTable]) -> bool:
         """For a table that could not be read, given the label tables that were found."""
