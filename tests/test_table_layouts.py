@@ -269,3 +269,17 @@ def test_each_speakers_own_table_gives_the_labels(folder):
     folder.record("ann/a.wav", "bob/b.wav")
     folder.write("ann/t.csv", "file,label", "a,sad").write("bob/t.csv", "file,emotion", "b,calm")
     assert folder.scan().labels() == LABELS
+
+
+@pytest.mark.parametrize(
+    ("lines", "pattern"),
+    [
+        (["file,label,speaker", "01_a,01,01", "02_a,01,02", "01_b,02,01", "02_b,02,02"], None),
+        (["file,speaker", "01_a,01", "02_a,02", "01_b,01", "02_b,02"], None),
+        (["speaker,age", "01,30", "02,40"], "{speaker}_*"),
+    ],
+)
+def test_classes_that_are_numbered_like_the_speakers(folder, lines, pattern):
+    folder.record("01/01_a.wav", "01/02_a.wav", "02/01_b.wav", "02/02_b.wav").write("t.csv", *lines)
+    expected = [("01", "01"), ("01", "02"), ("02", "01"), ("02", "02")]
+    assert folder.scan(pattern=pattern).rows("speaker", "label") == expected

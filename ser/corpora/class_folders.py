@@ -25,14 +25,7 @@ WAYS_TO_LABEL = (
 
 def label_by_folder(clips: Sequence[Clip], root: Path, speakers: Collection[str] = ()) -> Scan:
     """`speakers` are names that a table gives to speakers."""
-    parents = [
-        [
-            part
-            for part in clip.path.split("/")[:-1]
-            if tidy(part) not in (clip.speaker, clip.session)
-        ]
-        for clip in clips
-    ]
+    parents = _without_own_folders(clips)
     splits = _split_folders({part for parts in parents for part in parts})
     parents = [[part for part in parts if part not in splits] for parts in parents]
     if not any(parents):
@@ -52,11 +45,31 @@ def label_by_folder(clips: Sequence[Clip], root: Path, speakers: Collection[str]
         else:
             found.problems.append(f"{clip.path} has no label: it lies in no class's folder.")
     names = sorted({clip.label for clip in found.clips})
-    _refuse_speaker_folders(names, root, speakers)
+    voices = {(clip.label, clip.speaker) for clip in found.clips if clip.speaker}
+    _refuse_speaker_folders(names, root, speakers if len(voices) <= len(names) else ())
     found.account.append(f"The classes are the names of the folders: {some(names)}.")
     if splits:
         found.account.append(f"The folders {some(sorted(splits))} give no classes and no folds.")
     return found
+
+
+def _without_own_folders(clips: Sequence[Clip]) -> list[list[str]]:
+    """Each clip's folders, less its speaker's or session's. Class `1` is not speaker 1's folder."""
+    folders = [clip.path.split("/")[:-1] for clip in clips]
+    shared = {
+        tuple(parts[: at + 1])
+        for clip, parts in zip(clips, folders, strict=True)
+        for at, part in enumerate(parts)
+        if (clip.speaker or clip.session) and tidy(part) not in (clip.speaker, clip.session)
+    }
+    return [
+        [
+            part
+            for at, part in enumerate(parts)
+            if tidy(part) not in (clip.speaker, clip.session) or tuple(parts[: at + 1]) in shared
+        ]
+        for clip, parts in zip(clips, folders, strict=True)
+    ]
 
 
 def _split_folders(names: set[str]) -> set[str]:

@@ -223,7 +223,8 @@ def _in_speakers_folders(
     for paths, above, speaker, cell in zip(files, folders, speakers, cells, strict=True):
         is_anothers = speaker in owners and speaker not in above and bool(above & owners)
         kept.append([] if is_anothers and not set(cell) & set("/\\") else paths)
-    return kept
+    # If many rows lie elsewhere, the folders are classes or days that are numbered like speakers.
+    return kept if 3 * (kept.count([]) - files.count([])) <= len(files) else files
 
 
 def _only_file(written: str, matches: list[str]) -> str:
