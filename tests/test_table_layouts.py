@@ -283,3 +283,12 @@ def test_classes_that_are_numbered_like_the_speakers(folder, lines, pattern):
     folder.record("01/01_a.wav", "01/02_a.wav", "02/01_b.wav", "02/02_b.wav").write("t.csv", *lines)
     expected = [("01", "01"), ("01", "02"), ("02", "01"), ("02", "02")]
     assert folder.scan(pattern=pattern).rows("speaker", "label") == expected
+
+
+def test_row_numbers_do_not_beat_a_column_of_file_names(folder):
+    folder.record("1.wav", "2.wav").write("t.csv", "id,Datei,label", "1,2.wav,sad", "2,1.wav,calm")
+    with pytest.raises(SerError, match="id or Datei could be the file column"):
+        folder.scan()
+    assert folder.scan(file="Datei").labels() == {"1": "calm", "2": "sad"}
+    folder.write("t.csv", "id,Datei,label", "1,1.wav,sad", "2,2.wav,calm")
+    assert folder.scan().labels() == {"1": "sad", "2": "calm"}

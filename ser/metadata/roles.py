@@ -107,6 +107,9 @@ class Roles:
         for group in self.candidates("file"):
             if found := [c for c in group if _names_files(c, index, under_file_header=True)]:
                 found = [c for c in found if any(map(index.matches, c.sample()))] or found
+                if header_key(found[0].header) == "id" and "".join(found[0].cells).isdigit():
+                    # It may only number the rows.
+                    found += self._other_file_names(index)
                 self.taken["file"] = self._only("file", found, lambda c: _files_of(c, index))
                 return
         others = [column for column in self.free() if not vocabulary({})(column.header)]
@@ -149,6 +152,15 @@ class Roles:
         text = f"{taken or 'no known column'}. Ignored columns: {headers(ignored) or 'none'}."
         sheets = ", ".join(self.sheet.other_sheets)
         return f"{text} Ignored sheets: {sheets}." if sheets else text
+
+    def _other_file_names(self, index: FileIndex) -> list[Column]:
+        """Columns under an unknown header that name recordings with their extensions."""
+        others = (c for c in self.free() if not vocabulary({})(c.header) and c.sample())
+        return [
+            column
+            for column in others
+            if all(has_audio_suffix(cell) and index.matches(cell) for cell in column.sample(20))
+        ]
 
     def _named(self, name: str) -> list[Column]:
         columns, key = self.sheet.columns, header_key(name)
