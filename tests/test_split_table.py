@@ -34,6 +34,7 @@ def rows(values):
         "Train Development Test1 Test2",
         "training validation eval eval",
         "TRAIN eval test held-out",
+        "trn val tst tst",
     ],
 )
 def test_a_split_is_never_two_folds(read, header, values):
@@ -54,6 +55,8 @@ def test_without_a_test_part_dev_is_scored(read):
         ("train trainval test test", "'trainval'"),
         ("train dev eval test", "'eval'"),
         ("dev dev test test", "no clip in train"),
+        ("tr tr cv tt", "would train each other's models"),
+        ("train train Validierung Prüfung", "would train each other's models"),
     ],
 )
 def test_a_mix_that_is_no_split_stops(read, values, message):
@@ -91,3 +94,8 @@ def test_the_label_table_itself(read, tmp_path):
         "talk@1.5-2": "dev",
         "talk@2.5-3": "test",
     }
+
+
+def test_numbers_under_a_splits_header_are_folds_with_a_note(read):
+    assert read("id,split", *rows("0 0 1 2")) == {"fold": [0, 0, 1, 2]}
+    assert "These are folds" in read.notes[0]

@@ -4,9 +4,9 @@ import re
 
 # `eval` is dev beside a test part, and otherwise the test part.
 PARTS = {
-    "train": "train training",
+    "train": "train training trn",
     "dev": "dev devel develop development val valid validation validate",
-    "test": "test testing holdout heldout",
+    "test": "test testing tst holdout heldout",
     "eval": "eval evaluation",
 }
 PART_OF = {word: part for part, words in PARTS.items() for word in words.split()}

@@ -47,6 +47,8 @@ def read_folds(
     texts = {row: _lowered(column.cells[row]) for row in clips_of_row}
     if not _is_split(set(texts.values())):
         numbers = _numbers(texts, sheet, column)
+        if column is roles.taken.get("split") and len(set(numbers.values()) - {TRAINING_ONLY}) > 1:
+            notes.append(_doubt_about_split(set(texts.values()), sheet, column))
         return {"fold": _one_each(numbers, clips_of_row, manifest, path)}, notes
     split = _one_each(_parts(texts, sheet, column), clips_of_row, manifest, path)
     if "train" not in split:
@@ -81,6 +83,18 @@ def _fold_column(roles: Roles) -> tuple[Column, list[str]]:
             f"{sheet.list_columns()} Rename them, or add a header."
         )
     return splits[0], [f"The split comes from the column {splits[0].header} of {sheet.path.name}."]
+
+
+def _doubt_about_split(texts: set[str], sheet: Sheet, column: Column) -> str:
+    """A note on folds under a split's header. Two or three words are a split in unknown terms."""
+    held = f"{column.header} holds {some(sorted(texts))}"
+    fix = "For a split, write train, dev or test in each row."
+    if len(texts) <= 3 and all(text.isalpha() and len(text) > 1 for text in texts):
+        raise SerError(
+            f"{sheet.path}: {held}, which would train each other's models. {fix} For "
+            "cross-validation, head the column fold."
+        )
+    return f"In {sheet.path.name}, {held}. These are folds, which train each other's models. {fix}"
 
 
 def _lists_every_fold(roles: Roles, clips_of_row: dict[int, list[int]]) -> bool:
