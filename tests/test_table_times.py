@@ -81,6 +81,11 @@ def test_an_unknown_pair_is_read_once_it_is_named(table):
     [
         ("duration,created_at", "3.0,2024-01-01 10:00", "3.0,2024-01-01 10:05"),
         ("x,duration", "0,3.0", "0,3.0"),
+        ("wer,duration", "0.2,3.0", "0.3,3.0"),
+        ("block,seconds", "1,3.0", "2,3.0"),
+        ("is_noisy,keep", "0,1", "0,1"),
+        ("sad,calm", "0.2,0.8", "0.1,0.9"),
+        ("jitter,shimmer", "0.02,0.8", "0.01,1.1"),
         ("valence,arousal", "1,2.5", "1.5,3"),
         ("a1_A,a1_V,a1_D", "1.5,2.5,4.0", "1.0,2.0,4.5"),
         ("down_votes,up_votes", "0,2", "0,2"),

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import permutations
+from itertools import chain, permutations
 
 from ser.audio.decoding import MAX_CLIP_SECONDS, MIN_SECONDS
 from ser.errors import SerError
 from ser.metadata.label_studio import Mark, marks
 from ser.metadata.roles import TIME_ROLES, Roles, how_to_set
-from ser.metadata.sheets import Column, is_missing
+from ser.metadata.sheets import Column, header_key, is_missing
 from ser.metadata.times import WHOLE_MINUTES, seconds, time_role, time_unit
 
 Span = tuple[float, float]
@@ -22,6 +22,8 @@ ROWS_TRIED = 20
 COLUMNS_TRIED = 40
 # Annotators round times, so a segment may end a little after its recording.
 ROUNDING_SECONDS = 0.5
+# A recording's length, as a table gives it to a decimal place or two.
+LENGTH_SECONDS = 0.06
 SCALE_POINT = re.compile(r"[1-9](?:[.,][05]0*)?")
 # Headers with one of these words hold numbers that are no times.
 NOT_TIMES = re.compile(
@@ -29,6 +31,7 @@ NOT_TIMES = re.compile(
     r"|votes?|count|responses|annotator|rater|ratings?|scores?|prob(ability)?|conf(idence)?|level"
     r"|agreement|valence|arousal|dominance|activation|val|act|aro|dom|intensity|naturalness|gender"
     r"|sex|sentence|statement|f|pitch|hz|db|snr|rate|lead|weight|height|size|mean|std|rms|quality"
+    r"|words|syllables|chars|characters|ratio|jitter|shimmer|loudness|energy|month|version|rt"
 )
 
 
@@ -120,7 +123,12 @@ def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> N
                 f"files. Give {how_to_set('label', column.header)} to use the regions, or "
                 f"{how_to_set('ignore', column.header)}."
             )
-    columns = [column for column in roles.free() if _may_hold_times(column)][:COLUMNS_TRIED]
+    # A column that is headed by a class holds its votes or its probability.
+    classes = set(map(header_key, set(roles.cells("label"))))
+    columns = [
+        c for c in roles.free() if header_key(c.header) not in classes and _may_hold_times(c)
+    ]
+    columns = columns[:COLUMNS_TRIED]
     scales = [
         c for c in columns if all(map(SCALE_POINT.fullmatch, c.sample())) and not _is_timed(c)
     ]
@@ -164,12 +172,17 @@ def _unit_that_fits(
     whole_numbers = all(cell.isdigit() for pair in cells.values() for cell in pair)
     if not cells or time_role(first.header) == "duration" or (whole_numbers and gap < 0):
         return None
+    is_duration = time_role(second.header) == "duration"
+    are_flags = set(chain(*cells.values())) <= {"0", "1"} and not _is_timed(first)
+    if are_flags or (
+        (is_duration or not _is_timed(first)) and _holds_lengths(second, rows, length)
+    ):
+        return None
     named = time_unit(first.header)[1] or 1.0
     tries: list[tuple[Clock, float, float]] = [(seconds, named, MIN_SECONDS)]
     tries += [(as_typed_minutes, named, MIN_SECONDS)]
     if gap == 1 or time_role(first.header):
         tries += [(seconds, 0.001, 0.4)]  # Any two large numbers would make a shorter span.
-    is_duration = time_role(second.header) == "duration"
     for clock, unit, shortest in tries:
         spans = {}
         for row, pair in cells.items():
@@ -185,6 +198,13 @@ def _unit_that_fits(
             cuts = (max(start, length(row) - end) for row, (start, end) in spans.items())
             return unit if any(cut > MIN_SECONDS for cut in cuts) else None
     return None
+
+
+def _holds_lengths(column: Column, rows: Sequence[int], length: Length) -> bool:
+    """Whether a column gives each recording's whole length."""
+    unit = time_unit(column.header)[1]
+    times = ((row, seconds(column.cells[row], unit)) for row in rows)
+    return all(time and abs(time - length(row)) < LENGTH_SECONDS for row, time in times)
 
 
 def _may_hold_times(column: Column) -> bool:
