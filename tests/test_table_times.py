@@ -81,6 +81,8 @@ def test_an_unknown_pair_is_read_once_it_is_named(table):
     [
         ("duration,created_at", "3.0,2024-01-01 10:00", "3.0,2024-01-01 10:05"),
         ("x,duration", "0,3.0", "0,3.0"),
+        ("offset,duration", "0.3,3.0", "61.5,3.0"),
+        ("from,to", "0.3,3.3", "12,15"),
         ("wer,duration", "0.2,3.0", "0.3,3.0"),
         ("block,seconds", "1,3.0", "2,3.0"),
         ("is_noisy,keep", "0,1", "0,1"),

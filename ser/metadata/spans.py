@@ -105,13 +105,23 @@ def choose_clock(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
 
 
 def release_unfitting(roles: Roles, rows: Sequence[int], length: Length) -> None:
-    """`from` and `to` also head years and phone numbers."""
+    """`from` and `to` also head years and phone numbers. Cut clips may keep their `offset`."""
     start = roles.taken.get("start")
-    if not start or "start" in roles.chosen or time_role(start.header) != "from":
+    if not start or "start" in roles.chosen:
         return
-    clocks = (seconds, as_typed_minutes)
-    if not any(_count_fitting(_spans(roles, _some(rows), clock), length) for clock in clocks):
+    readings = [_spans(roles, _some(rows), clock) for clock in (seconds, as_typed_minutes)]
+    is_other = time_role(start.header) == "from" and not any(
+        _count_fitting(spans, length) for spans in readings
+    )
+    if is_other or (time_role(start.header) != "start" and _are_cut_already(readings[0], length)):
         roles.taken = {role: c for role, c in roles.taken.items() if role not in TIME_ROLES}
+
+
+def _are_cut_already(spans: dict[int, Span], length: Length) -> bool:
+    """Each segment is as long as its whole file, though it starts later."""
+    return any(start > LENGTH_SECONDS for start, _ in spans.values()) and all(
+        abs(end - start - length(row)) < LENGTH_SECONDS for row, (start, end) in spans.items()
+    )
 
 
 def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> None:
