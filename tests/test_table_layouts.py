@@ -198,6 +198,9 @@ def test_folders_are_no_labels_while_a_table_names_the_files(folder, name, lines
         ["id,label", "0,sad", "1,calm"],
         ["file,duration,created_at", "a.wav,3,2024-01-01"],
         ["file,mood", "a.wav,Sad", "b.wav,calm"],
+        ["file,size_bytes,num_channels,bit_depth", "a.wav,48044,1,8"],
+        ["sad/a.wav", "calm/b.wav"],
+        [f"{'0f' * 16}  sad/a.wav", f"{'e1' * 16}  calm/b.wav"],
     ],
 )
 def test_a_table_that_changes_no_label_stops_nothing(folder, lines):

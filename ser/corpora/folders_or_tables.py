@@ -18,8 +18,10 @@ from ser.metadata.sheets import Column, header_key
 # Columns that say nothing about a clip's class or its times.
 HARMLESS_HEADERS = re.compile(
     r"(created|updated|recorded|modified)(at|on)?|date|gender|sex|age|language|sampl(e|ing)rate"
-    r"|channels|size|bytes|md5|sha256|checksum|column1|unnamed0|index"
+    r"|(n|num)?(channels|samples|frames)|(file)?size(bytes|kb|mb)?|bytes|bit(depth|rate)|sr|format"
+    r"|codec|md5|sha256|checksum|column1|unnamed0|index"
 )
+CHECKSUM = re.compile("[0-9a-f]{32,}", re.IGNORECASE)
 
 
 def label_from_folders(
@@ -49,7 +51,8 @@ def label_from_folders(
     for table in naming:
         settled = [table.roles.taken.get(role) for role in ("label", "start")]
         unused = [*filter(None, settled), *table.roles.free()]
-        if table.lacking() or not all(_changes_nothing(c, table, classes) for c in unused):
+        lacks_chosen = table.roles.chosen and table.lacking()
+        if lacks_chosen or not all(_changes_nothing(c, table, classes) for c in unused):
             raise _unused(table)
     if reason and with_labels and len(set(classes.values())) < 2:
         raise reason
@@ -103,7 +106,9 @@ def _listed_speakers(tables: FolderTables) -> set[str]:
 def _changes_nothing(column: Column, table: LabelTable, classes: dict[str, str]) -> bool:
     """Whether a column cannot hold labels or times, or holds the folders' own labels."""
     role = vocabulary({})(column.header)
-    if role in ("file", "speaker", "fold", "split", "duration") or not column.sample():
+    if role in ("file", "speaker", "fold", "split", "duration"):
+        return True
+    if all(map(CHECKSUM.fullmatch, column.sample())):  # Also for an empty column.
         return True
     rows = zip(table.files, column.cells, strict=True)
     return bool(HARMLESS_HEADERS.fullmatch(header_key(column.header))) or all(
