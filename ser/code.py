@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import threading
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from ser.libraries import library_versions
 
 ROOT = Path(__file__).parent.parent
+_parsing = threading.Lock()  # Python 3.11's parser can fail when two threads use it at once.
 
 
 def source_files(*modules: str) -> set[Path]:
@@ -52,8 +54,10 @@ def _source_file(root: Path, module: str) -> Path | None:
 @cache
 def _imports(path: Path) -> list[str]:
     """Relative imports start with a dot."""
+    with _parsing:
+        tree = ast.parse(path.read_bytes())
     names = []
-    for node in _executed(ast.parse(path.read_bytes())):
+    for node in _executed(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
