@@ -35,8 +35,9 @@ def detect(signal: np.ndarray) -> Speech:
     floor = around(around(cues.power, PHRASE, "edge").min(axis=1), PHRASE).max(axis=1)
     sound = cues.power > OVER_BACKGROUND * floor
     tone = near(~near(~cues.held, 1), 2)  # Held for three frames or more.
-    voice = _voice(cues, sound, tone)
+    clear, voice = _voice(cues, sound, tone)
     voice |= _missed_syllables(cues, voice, tone)
+    voice &= ~_part_of_music(cues, voice, clear, sound)
     peak = _peak_of(voice, cues)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
     breath = sound & (cues.power > AUDIBLE * peak) & near(voice, BREATH_REACH) & ~intruding
@@ -67,8 +68,11 @@ def bridged(flags: np.ndarray, longest: int) -> np.ndarray:
     return filled
 
 
-def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> np.ndarray:
-    """Silero alone misses shouts, sobs and whispers, and takes some chimes for words."""
+def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The frames of clear speech, and those of any voice.
+
+    Silero alone misses shouts, sobs and whispers, and takes some chimes for words.
+    """
     chance = around(cues.chance, SYLLABLE).mean(axis=1)
     gliding = around(cues.gliding, WORD).mean(axis=1)
     held = around(cues.held & sound, WORD).mean(axis=1)
@@ -84,7 +88,7 @@ def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> np.ndarray:
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return _joined_to(clear | spoken | cried | shouted | whispered, bridged(likely, 2))
+    return clear, _joined_to(clear | spoken | cried | shouted | whispered, bridged(likely, 2))
 
 
 def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
@@ -106,6 +110,17 @@ def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.nda
         music = tone[run].any() or end - start > 2 * PHRASE
         missed[run] = touching[run].any() and not (bang or music)
     return missed
+
+
+def _part_of_music(
+    cues: Cues, voice: np.ndarray, clear: np.ndarray, sound: np.ndarray
+) -> np.ndarray:
+    """Drums can pass for syllables. But around them, sound as loud goes on and is no voice."""
+    music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
+    for start, end in runs(voice & ~_joined_to(near(clear, SENTENCE), voice)):
+        nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
+        music[start:end] = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
+    return music
 
 
 def _peak_of(voice: np.ndarray, cues: Cues) -> np.ndarray:
