@@ -8,6 +8,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 CORPORA = os.environ.get("SER_CORPORA")
+SLOWEST_FILES = ["pipeline", "cluster", "whole_runs", "crashes", "tutorial", "leakage", "bundle"]
+
+
+def pytest_collection_modifyitems(items):
+    """Each file runs on one core, so a slow one that started last would end alone."""
+    places = {f"test_{name}": place for place, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(autouse=True, scope="session")

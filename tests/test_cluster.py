@@ -144,6 +144,7 @@ def test_a_run_that_loses_a_worker_and_then_a_node_gives_the_local_predictions(
         "whisper_padding",
         "filter_banks",
         "digests",
+        "speech",
     }
 
 

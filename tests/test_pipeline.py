@@ -75,6 +75,8 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def checkout(finished):
     yield finished
+    # DVC can leave git's index unaware of a change that keeps the file's size.
+    (finished.folder / "params.yaml").unlink()
     finished.run("git", "reset", "--quiet", "--hard")
     finished.run("dvc", "checkout", "--force")
 

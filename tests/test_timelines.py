@@ -35,7 +35,7 @@ def test_no_scene_changes_the_label(model, clip, name):
         assert prediction.probabilities[LABELS[name[5]]] > 0.9
 
 
-@pytest.mark.parametrize("name", ["08a07Tb", "08b03Tc", "03b02Tb"])
+@pytest.mark.parametrize("name", ["08a07Tb", "08b03Tc", "03b02Tb", "03b09Tc", "12a05Ta"])
 def test_a_slow_sentence_keeps_its_one_label(model, clip, name):
     prediction = model.predict(clip(name), RATE)
     assert (prediction.label, prediction.segments) == ("sadness", [])

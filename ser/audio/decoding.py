@@ -201,7 +201,7 @@ def _floats(samples: np.ndarray) -> np.ndarray:
 
 def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:
     if not MIN_RATE <= rate <= MAX_RATE:
-        raise SerError(f"{name} has a sample rate of {rate:g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
+        raise SerError(f"{name} has a sample rate of {rate:.12g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
     mono = _mix(_finite(block, name) for block in blocks)
     if rate == RATE:
         yield from mono

@@ -9,7 +9,7 @@ from ser.prediction.hearing import Heard
 from ser.prediction.pieces import is_sentence, several_utterances
 from ser.prediction.results import NO_SPEECH, Prediction, Segment
 
-LEAST_SHARED = 0.2
+LEAST_SHARED = 0.01
 """Two segments whose probabilities overlap less than this differ clearly."""
 ENOUGH_SECONDS = 1.0
 BRIEF = "under a second of speech says little, so its probabilities are softened"
