@@ -98,7 +98,7 @@ def predict(
     paths: Annotated[list[Path], Argument(help="Recordings, videos, or folders of them.")],
     model: Annotated[Path, Option(help="A bundle.")] = Path("data/model"),
     output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
-    picture: Annotated[Path | None, Option(help="Draw long recordings' timelines here.")] = None,
+    picture: Annotated[Path | None, Option(help="Draw the timelines here.")] = None,
     adapt: Annotated[
         bool, Option("--adapt", help="Take all the audio for one speaker's, and adapt to it.")
     ] = False,
@@ -113,7 +113,7 @@ def predict(
         check_picture(picture)
     loaded = Model(model)
     predictions = loaded.stream(paths, adapt=adapt)
-    faults, long = [], []
+    faults, timelines = [], []
 
     def labelled() -> Iterator[Prediction]:
         for prediction in predictions:
@@ -122,14 +122,14 @@ def predict(
                 print(f"Error: {prediction.error}", file=sys.stderr)
                 continue
             if picture and prediction.segments:
-                long.append(prediction)
+                timelines.append(prediction)
             yield prediction
 
     out = cast(TextIOWrapper, sys.stdout)
     out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     WRITERS[output_format](labelled(), loaded.classes, out)
     if picture:
-        draw_timelines(long, loaded.classes, picture)
+        draw_timelines(timelines, loaded.classes, picture)
     if faults:
         raise SerError(f"{len(faults)} file(s) could not be labelled.")
 

@@ -181,3 +181,8 @@ def test_weak_designs_are_noted(capsys):
     clips.loc[:1, "label"] = "rare"
     assert "Only one speaker has the class rare (s0)" in concerns(clips)[0]
     assert split(clips)[1]["notes"][0] in capsys.readouterr().err
+
+
+def test_a_folds_table_that_the_scheme_passes_over_is_named():
+    _, record = split(manifest(), "speaker", file="folds.csv")
+    assert record["notes"] == ["folds.file is not used, as folds.scheme is speaker, not file."]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ser.audio.conditioning import condition
+from ser.audio.conditioning import Conditioned
 from ser.evaluation.scoring import System
 from ser.report import media
 from ser.report.canvas import Axis, Chart
@@ -56,7 +56,7 @@ def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarr
     labels = dict(zip(clips["id"], clips["label"], strict=True))
     pictures: dict[str, dict[str, np.ndarray]] = {label: {} for label in classes}
     for clip, signal in stream_sequences(data / "audio.parquet", labels):
-        speech = condition(signal, AudioSettings(trim=True, normalize=True))
+        speech = Conditioned(AudioSettings(trim=True, normalize=True))(signal)
         fine = spectrogram(speech, MEAN_COLUMNS * WINDOWS_IN_A_COLUMN)
         pictures[labels[clip]][clip] = fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2)
     # Summed in the order of the ids, so that the table's own order cannot change a pixel.
@@ -78,7 +78,7 @@ def attention(data: Path, systems: list[System], classes: list[str]) -> list[Cha
     return [
         _attention_chart(
             f"{clip.id}: {clip.label}, predicted {clip.predicted}",
-            condition(signals[clip.id], settings),
+            Conditioned(settings)(signals[clip.id]),
             weights[clip.id],
         )
         for clip in chosen.itertuples()

@@ -43,6 +43,8 @@ def assign(
             folds = given.pop("fold")
         case "corpus":
             folds, notes = _by_corpus(clips, settings.test)
+    if settings.file and settings.scheme != "file":
+        notes.append(f"folds.file is not used, as folds.scheme is {settings.scheme}, not file.")
     clips = clips.assign(fold=folds, **given)
     _refuse_shared_audio(clips)
     notes += _check_split_classes(clips) if "split" in clips else _check_training_classes(clips)
