@@ -1,23 +1,32 @@
-"""Each fold's model, scored on its held-out clips under other recording conditions."""
+"""Each fold's model, scored on its held-out clips under other recording conditions.
 
+Each changed clip is labelled as `ser predict` would label it, and `no speech` is a miss.
+"""
+
+from collections.abc import Callable
 from functools import cache
+from itertools import chain, tee
 from pathlib import Path
 
 import numpy as np
 
-from ser.audio.conditioning import Conditioned
-from ser.augment.conditions import CONDITIONS, Changed
+from ser.audio.conditioning import condition
+from ser.augment.conditions import CONDITIONS
 from ser.errors import SerError, suggestion
 from ser.evaluation import marks_of
 from ser.evaluation.rounding import percent
-from ser.extraction import Preparation, extract
+from ser.extraction import Unprepared, extract
 from ser.features.registry import make_group
 from ser.files import write_text
 from ser.markdown import markdown_table
 from ser.metrics import uar
 from ser.models import systems
 from ser.models.state import State
-from ser.parallel import progress
+from ser.parallel import parallel_map, progress
+from ser.prediction.hearing import Heard
+from ser.prediction.labelling import prediction_of
+from ser.prediction.pieces import pieces
+from ser.prediction.segmenting import Span
 from ser.settings import AudioSettings
 from ser.tables import read_ids, read_record, rows_by_id, stream_sequences
 from ser.training.checkpoints import load_system
@@ -41,18 +50,34 @@ def robustness(data: Path, system: str, out: Path) -> str:
     def state_of(fold: str) -> State:
         return load_system(data, system, fold)
 
-    def score(prepare: Preparation, title: str) -> float:
-        tables = [extract(g, prepare, stream_sequences(audio, fold_of)) for g in groups.values()]
-        predicted = {}
-        for values in progress(zip(*tables, strict=True), title, len(fold_of)):
-            clip = {name: value for name, (_, value) in zip(groups, values, strict=True)}
-            fold = fold_of[clip_id := values[0][0]]
-            chances = systems.probabilities(system, state_of(fold.name), clip)
-            predicted[clip_id] = fold.targets.classes[np.argmax(chances)]
-        return uar(labels[list(predicted)], list(predicted.values()))
-
     settings = AudioSettings(**made["features"][0]["audio"])
-    clean = score(Conditioned(settings), "As recorded")
+
+    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> float:
+        def pieces_of(clip: tuple[str, np.ndarray]) -> list[tuple[str, Span, np.ndarray]]:
+            cut = pieces(iter([change(clip[1])]), clip[0])
+            return [(clip[0], p.span, condition(p.signal, settings, p.kept)) for p in cut]
+
+        clips = parallel_map(pieces_of, stream_sequences(audio, fold_of))
+        own, *copies = tee(
+            chain.from_iterable(progress(clips, title, len(fold_of))), len(groups) + 1
+        )
+        tables = [
+            extract(group, Unprepared(), ((clip, samples) for clip, _, samples in copy))
+            for group, copy in zip(groups.values(), copies, strict=True)
+        ]
+        heard = {clip: Heard(clip) for clip in fold_of}
+        for (clip, span, _), *rows in zip(own, *tables, strict=True):
+            values = {name: row for name, (_, row) in zip(groups, rows, strict=True)}
+            heard[clip].spans.append(span)
+            heard[clip].rows.append(
+                systems.probabilities(system, state_of(fold_of[clip].name), values)
+            )
+        predicted = [
+            prediction_of(heard[c], f.targets.classes, []).label for c, f in fold_of.items()
+        ]
+        return uar(labels[list(fold_of)], np.array(predicted))
+
+    clean = score("As recorded", lambda clip: clip)
     rows = [
         {
             "Condition": "As recorded",
@@ -61,9 +86,9 @@ def robustness(data: Path, system: str, out: Path) -> str:
             "Loss": "",
         }
     ]
-    for name, condition in CONDITIONS.items():
-        changed = score(Changed(settings, name), name)
-        seen = "yes" if condition.in_training and made.get("degraded") else "no"
+    for name, change in CONDITIONS.items():
+        changed = score(name, change)
+        seen = "yes" if change.in_training and made.get("degraded") else "no"
         cells = [name, seen, percent(changed), percent(clean - changed)]
         rows.append(dict(zip(rows[0], cells, strict=True)))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import welch
 
 from ser.audio.conditioning import condition
-from ser.augment.conditions import CONDITIONS, Changed
+from ser.augment.conditions import CONDITIONS
 from ser.augment.degradation import Degraded
 from ser.corpora.synthetic import speak
 from ser.robustness import robustness
@@ -49,7 +49,7 @@ def test_copies_follow_from_the_audio_and_the_seed():
 
 
 def changed(word, clip=CLIP):
-    return Changed(NEITHER, next(name for name in CONDITIONS if word in name))(clip)
+    return next(change for name, change in CONDITIONS.items() if word in name)(clip)
 
 
 def test_the_conditions_are_what_their_names_say():
@@ -77,6 +77,8 @@ def test_the_table_starts_from_the_pipelines_own_score(tmp_path):
     assert "synthetic" in text.splitlines()[0]
     assert [row[1] for row in rows] == ["As recorded", *CONDITIONS]
     assert float(rows[0][3]) == pytest.approx(100 * project.summary()["best"]["uar"], abs=0.06)
+    scenes = [row for row in rows if row[1].startswith(("A beep", "A door", "Said", "Ringing"))]
+    assert len(scenes) == 4 and all(float(row[4]) < 15 for row in scenes)
 
 
 @pytest.mark.parametrize("offset", [0.003, -0.2])

@@ -9,11 +9,11 @@ from ser.audio.cues import FRAME, Cues, around, measure
 # Lengths are in frames of 32 ms, and levels are ratios of power.
 SYLLABLE, WORD, PHRASE, SENTENCE = 4, 10, 16, 47
 """How far to look to each side."""
-BREATH_GAP, BREATH_REACH = 10, 36
+CLICK_GAP, BREATH_REACH = 10, 36
 MARGIN = 5
 LONGEST_KEPT_PAUSE = 25
 OVER_BACKGROUND, SYLLABLE_DIP, BANG = 4, 8, 4  # 6, 9 and 6 dB
-LOUD, AUDIBLE = 0.06, 1e-4  # 12 and 40 dB under the voice's peak
+LOUD, AUDIBLE = 0.06, 5e-5  # 12 and 43 dB under the voice's peak
 SURE, LIKELY, PLAUSIBLE, POSSIBLE = 0.85, 0.5, 0.4, 0.1
 """Silero's chance of speech. The lower it is, the more other evidence is needed."""
 SOME, MANY = 0.2, 0.4
@@ -34,14 +34,17 @@ def detect(signal: np.ndarray) -> Speech:
     # Whatever is steady for a second is background, however loud.
     floor = around(around(cues.power, PHRASE, "edge").min(axis=1), PHRASE).max(axis=1)
     sound = cues.power > OVER_BACKGROUND * floor
-    tone = near(~near(~cues.held, 1), 2)  # Held for three frames or more.
+    tone = near(_lasting(cues.held), 1)
     clear, voice = _voice(cues, sound, tone)
     voice |= _missed_syllables(cues, voice, tone)
     voice &= ~_part_of_music(cues, voice, clear, sound)
     peak = _peak_of(voice, cues)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
-    breath = sound & (cues.power > AUDIBLE * peak) & near(voice, BREATH_REACH) & ~intruding
-    spoken = _joined_to(voice, bridged(voice | breath, BREATH_GAP) & ~intruding)
+    other = sound & ~voice & (cues.power > AUDIBLE * peak)
+    soft = other & near(voice, BREATH_REACH) & ~_joined_to(intruding, other)
+    # A breath counts across a longer gap than a click does.
+    close = bridged(voice | soft, CLICK_GAP) | bridged(voice | _lasting(soft), LONGEST_KEPT_PAUSE)
+    spoken = _joined_to(voice, close & ~intruding)
     margins = near(spoken, MARGIN) & ~intruding
     return Speech(voice, margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound))
 
@@ -121,6 +124,11 @@ def _part_of_music(
         nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
         music[start:end] = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
     return music
+
+
+def _lasting(flags: np.ndarray) -> np.ndarray:
+    """The runs of three frames or more."""
+    return near(~near(~flags, 1), 1)
 
 
 def _peak_of(voice: np.ndarray, cues: Cues) -> np.ndarray:

@@ -8,10 +8,9 @@ import av
 import numpy as np
 from scipy import signal
 
-from ser.audio.conditioning import condition
 from ser.augment import scenes
 from ser.augment.degradation import band_pass, generator, mix, mu_law
-from ser.settings import RATE, AudioSettings
+from ser.settings import RATE
 
 Random = np.random.Generator
 
@@ -78,6 +77,9 @@ class Condition:
     change: Callable[[np.ndarray, Random], np.ndarray]
     in_training: bool
 
+    def __call__(self, clip: np.ndarray) -> np.ndarray:
+        return self.change(clip.astype(np.float64), generator(clip)).astype(np.float32)
+
 
 CONDITIONS = {
     "20 dB quieter, 1 s of silence at each end": Condition(_quiet, False),
@@ -93,15 +95,3 @@ CONDITIONS = {
     "A pause of 8 s inside": Condition(scenes.long_pause, False),
     "Ringing before, music after": Condition(scenes.ringing_and_music, False),
 }
-
-
-@dataclass(frozen=True)
-class Changed:
-    """A clip as it would reach the extractor had it been recorded under a condition."""
-
-    audio: AudioSettings
-    name: str
-
-    def __call__(self, clip: np.ndarray) -> np.ndarray:
-        changed = CONDITIONS[self.name].change(clip.astype(np.float64), generator(clip))
-        return condition(changed, self.audio)
