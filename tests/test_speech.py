@@ -137,3 +137,9 @@ def test_training_cuts_as_prediction_does_also_from_the_cache():
     scene = scenes.door_after(speak("neutral", "s02", 1), np.random.default_rng(0)).astype("f4")
     for _ in range(2):
         np.testing.assert_array_equal(Conditioned(CUT)(scene), condition(scene, CUT))
+
+
+def test_a_long_pause_leaves_no_gap_behind():
+    clip = speak("neutral", "s01", 1, 2)
+    paused = scenes.long_pause(clip, np.random.default_rng(0)).astype(np.float32)
+    assert abs(len(condition(paused, CUT)) - len(condition(clip, CUT))) < 0.05 * RATE

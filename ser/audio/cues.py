@@ -39,7 +39,7 @@ class Cues:
 
 def measure(signal: np.ndarray) -> Cues:
     samples = signal.astype(np.float64)
-    power = frames_of(without_rumble(samples) ** 2).mean(axis=1)
+    power = frame_power(samples)
     levelled = _level_locally(samples - samples.mean(), power)
     return Cues(power, _silero_chances(levelled), *_pitch_movement(levelled))
 
@@ -62,8 +62,9 @@ def without_rumble(samples: np.ndarray) -> np.ndarray:
     return samples - moving_mean(samples, RUMBLE_WINDOW, "edge")
 
 
-def frames_of(samples: np.ndarray) -> np.ndarray:
-    return np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+def frame_power(signal: np.ndarray) -> np.ndarray:
+    squares = without_rumble(signal.astype(np.float64)) ** 2
+    return np.pad(squares, (0, -len(squares) % FRAME)).reshape(-1, FRAME).mean(axis=1)
 
 
 def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:

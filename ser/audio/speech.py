@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ser.audio.cues import FRAME, Cues, around, measure
+from ser.audio.cues import FRAME, Cues, around, measure, moving_mean, without_rumble
 
 # Lengths are in frames of 32 ms, and levels are ratios of power.
 SYLLABLE, WORD, PHRASE, SENTENCE = 4, 10, 16, 47
@@ -12,7 +12,8 @@ SYLLABLE, WORD, PHRASE, SENTENCE = 4, 10, 16, 47
 CLICK_GAP, BREATH_REACH = 10, 36
 MARGIN = 5
 LONGEST_KEPT_PAUSE = 25
-OVER_BACKGROUND, SYLLABLE_DIP, BANG = 4, 8, 4  # 6, 9 and 6 dB
+EDGE_WINDOW = 129  # samples
+OVER_BACKGROUND, SYLLABLE_DIP, BANG, LONE_WORD = 4, 8, 4, 100  # 6, 9, 6 and 20 dB
 LOUD, AUDIBLE = 0.06, 5e-5  # 12 and 43 dB under the voice's peak
 SURE, LIKELY, PLAUSIBLE, POSSIBLE = 0.85, 0.5, 0.4, 0.1
 """Silero's chance of speech. The lower it is, the more other evidence is needed."""
@@ -51,7 +52,24 @@ def detect(signal: np.ndarray) -> Speech:
 
 def cut(signal: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """The kept frames, end to end. A clip with no speech, such as a laugh, stays whole."""
-    return signal[np.repeat(kept, FRAME)[: len(signal)]] if kept.any() else signal
+    if not kept.any():
+        return signal
+    samples = np.repeat(kept, FRAME)[: len(signal)]
+    for start, end in runs(kept).ravel()[1:-1].reshape(-1, 2):
+        if end - start > LONGEST_KEPT_PAUSE - 2 * MARGIN:
+            samples[_whole_pause(signal, start * FRAME, end * FRAME)] = False
+    return signal[samples]
+
+
+def _whole_pause(signal: np.ndarray, start: int, end: int) -> slice:
+    """A long pause with its margins, which would make a fluent sentence sound halting."""
+    first = max(0, start - WORD * FRAME)
+    nearby = without_rumble(signal[first : end + WORD * FRAME].astype(np.float64))
+    power, gap = moving_mean(nearby**2, EDGE_WINDOW, "edge"), slice(start - first, end - first)
+    pause = power <= OVER_BACKGROUND * np.quantile(power[gap], 0.4)
+    pause[gap] = True
+    low, high = next(run for run in runs(pause) if run[1] >= gap.stop)
+    return slice(first + low, first + high)
 
 
 def runs(flags: np.ndarray) -> np.ndarray:
@@ -87,11 +105,17 @@ def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> tuple[np.ndarray,
     cried = sound & near(chance > POSSIBLE, WORD) & (gliding > SOME + held) & (dips > 0)
     shouted = syllabic & (gliding > MANY)
     whispered = syllabic & (chance > PLAUSIBLE)
+    # After seconds of noise, Silero can pass over a single word altogether.
+    rising = cues.power > LONE_WORD * around(cues.power, PHRASE, "edge").min(axis=1)
+    lone = rising & (around(cues.gliding & rising, SYLLABLE).mean(axis=1) > MANY)
+    lone &= (dips < 2) & ~near(tone, PHRASE) & (around(rising, 2 * PHRASE).mean(axis=1) < MANY)
 
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return clear, _joined_to(clear | spoken | cried | shouted | whispered, bridged(likely, 2))
+    return clear, _joined_to(
+        clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2)
+    )
 
 
 def _dips_between_syllables(power: np.ndarray) -> np.ndarray:

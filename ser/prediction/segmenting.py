@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ser.audio import speech
-from ser.audio.cues import FRAME, around, frames_of
+from ser.audio.cues import FRAME, around, frame_power
 from ser.settings import RATE
 
 # In frames of 32 ms.
@@ -42,7 +42,7 @@ class Piece:
 
 def segments(signal: np.ndarray, found: speech.Speech, first_frame: int = 0) -> list[Piece]:
     """Each segment's audio takes in the breaths around it, up to halfway to the next."""
-    power = around(frames_of(signal).var(axis=1), 2, "edge").mean(axis=1)
+    power = around(frame_power(signal), 2, "edge").mean(axis=1)
     spans = [
         part
         for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1))
