@@ -146,7 +146,8 @@ def _part_of_music(
     music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
     for start, end in runs(voice & ~_joined_to(near(clear, SENTENCE), voice)):
         nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
-        music[start:end] = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
+        goes_on = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
+        music[start:end] = goes_on and cues.gliding[start:end].mean() < SOME
     return music
 
 
