@@ -115,7 +115,7 @@ def test_each_rerun_keeps_what_was_finished_and_the_last_ends_the_same(
         before = kept(cache)
         assert finished <= len(before) <= finished + 4, strike
         for table in folder.glob("data/**/*.parquet"):
-            assert ".partial-" in str(table) or len(pd.read_parquet(table))
+            assert ".partial-" in str(table) or "id" in pd.read_parquet(table)
         staged = subprocess.check_output(["git", "add", "--dry-run", "."], cwd=folder, text=True)
         assert "data/" not in staged, strike
 
