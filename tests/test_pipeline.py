@@ -105,15 +105,12 @@ def test_dropout_reruns_only_the_networks_and_going_back_trains_nothing(checkout
     assert checkout.summary() == before
 
 
-def test_temp_and_queue_give_the_same_experiment(checkout):
-    change = ("-S", "baseline.c=[0.00001]")
-    ran = checkout.stages_run("exp", "run", "--temp", "--name", "temp", *change)
-    assert ran == ["baseline", *AFTERWARDS]
-    checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", *change)
+def test_a_queued_experiment_changes_only_its_system(checkout):
+    """It runs in a copy, as `--temp` does for the study below."""
+    checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", "-S", "baseline.c=[0.00001]")
     checkout.run("dvc", "exp", "run", "--run-all")
-    temp, queued = (checkout.experiments()[name]["metrics"] for name in ("temp", "queued"))
-    assert temp == queued
-    assert temp["metrics/summary.json"]["data"]["baseline"] != checkout.summary()["baseline"]
+    queued = checkout.experiments()["queued"]["metrics"]["metrics/summary.json"]["data"]
+    assert [name for name in SYSTEMS if queued[name] != checkout.summary()[name]] == ["baseline"]
 
 
 @pytest.mark.parametrize(
