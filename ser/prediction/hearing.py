@@ -59,9 +59,8 @@ class Hearing:
 
         def all_pieces() -> Iterator[Piece]:
             for recording in recordings:
-                waiting.append(
-                    heard := Heard(str(recording) if isinstance(recording, Path) else None)
-                )
+                heard = Heard(str(recording) if isinstance(recording, Path) else None)
+                waiting.append(heard)
                 try:
                     for piece in self._pieces(recording, heard.notes):
                         heard.spans.append(piece.span)

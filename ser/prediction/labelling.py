@@ -8,6 +8,7 @@ import numpy as np
 from ser.prediction.hearing import Heard
 from ser.prediction.pieces import is_sentence, several_utterances
 from ser.prediction.results import NO_SPEECH, Prediction, Segment
+from ser.prediction.segmenting import Span
 
 LEAST_SHARED = 0.01
 """Two segments whose probabilities overlap less than this differ clearly."""
@@ -27,12 +28,7 @@ def prediction_of(heard: Heard, classes: Sequence[str], marks: list[str]) -> Pre
     rows = {s: softened(row, s.voiced) for s, row in zip(heard.spans, heard.rows, strict=True)}
     parts = {span: row for span, row in rows.items() if not span.whole}
     whole = next((row for span, row in rows.items() if span.whole), None)
-    # A slow sentence has pauses too, but keeps to one emotion.
-    sentences = [row for span, row in parts.items() if is_sentence(span)]
-    differ = whole is not None and any(
-        np.minimum(one, other).sum() < LEAST_SHARED for one, other in combinations(sentences, 2)
-    )
-    if whole is None or differ:
+    if whole is None or _sentences_differ(parts):
         overall = np.average(list(parts.values()), axis=0, weights=[s.end - s.start for s in parts])
     else:
         overall, parts = whole, parts if several_utterances(list(parts)) else {}
@@ -40,6 +36,12 @@ def prediction_of(heard: Heard, classes: Sequence[str], marks: list[str]) -> Pre
         marks.append(BRIEF)
     timeline = [Segment(span.start, span.end, *named(row)) for span, row in parts.items()]
     return Prediction(heard.path, *named(overall), timeline, marks=marks)
+
+
+def _sentences_differ(parts: dict[Span, np.ndarray]) -> bool:
+    """A slow sentence has pauses too, but keeps to one emotion."""
+    pairs = combinations((row for span, row in parts.items() if is_sentence(span)), 2)
+    return any(np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs)
 
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
