@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks import scale, speed
 from benchmarks.bench import Bench
 from benchmarks.timing import machine
+from ser.core.text import markdown_table
 from ser.errors import messages_only
-from ser.markdown import markdown_table
 
 PARTS = {**speed.PARTS, "scale": scale.rows}
 

@@ -14,13 +14,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Run, run
-from ser.audio.conditioning import condition
-from ser.code import ROOT
-from ser.corpora.locate import locate
+from ser.audio import RATE
+from ser.audio.preprocessing import preprocess
+from ser.audio.settings import AudioSettings
+from ser.core.code import ROOT
+from ser.core.tables import read_table, stream_sequences
+from ser.corpora.settings import Source
 from ser.corpora.synthetic import write_wav
+from ser.ingestion.locate import locate
 from ser.project import creation
-from ser.settings import RATE, AudioSettings, Source
-from ser.tables import read_table, stream_sequences
 
 RAVDESS_ACTORS = 12
 CORPORA = {"emodb": "EMO-DB", "ravdess": f"{RAVDESS_ACTORS} RAVDESS actors"}
@@ -110,7 +112,7 @@ class Bench:
 
     def _trimmed(self, corpus: str, count: int | None = None) -> Iterator[np.ndarray]:
         clips = itertools.islice(stream_sequences(self.data(corpus) / "audio.parquet"), count)
-        return (condition(clip, AudioSettings(trim=True, normalize=True)) for _, clip in clips)
+        return (preprocess(clip, AudioSettings(trim=True, normalize=True)) for _, clip in clips)
 
     def _long(self, seconds: int) -> np.ndarray:
         """RAVDESS's sentences with half a second between them."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from ser.core.text import markdown_table
 from ser.evaluation.intervals import Intervals
+from ser.evaluation.metrics import Outcomes
+from ser.evaluation.paired import paired_test
 from ser.evaluation.rounding import percent
-from ser.markdown import markdown_table
-from ser.metrics import Outcomes
-from ser.paired import paired_test
 
 CLASSES = 5
 SPEAKER_COUNTS = (2, 3, 6, 10, 24)

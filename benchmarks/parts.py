@@ -14,22 +14,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 from threadpoolctl import threadpool_limits
 
 import ser
-from ser.audio.conditioning import Conditioned
-from ser.code import ROOT
-from ser.extraction import extract
+from ser.audio import RATE
+from ser.audio.preprocessing import Preprocessed
+from ser.audio.settings import AudioSettings
+from ser.compute.parallel import parallel_map, processes, use_one_core, worker_count
+from ser.compute.startup import tune_process
+from ser.core.tables import stream_sequences
+from ser.extraction.extract import extract
 from ser.features import whisper_inner
 from ser.features.registry import make_group
-from ser.parallel import parallel_map, processes, use_one_core, worker_count
-from ser.settings import RATE, AudioSettings
-from ser.startup import tune_process
-from ser.tables import stream_sequences
-from ser.validation import parse_params
+from ser.systems.scbamm.settings import PAPER
 
-LEVELLED = Conditioned(AudioSettings(trim=False, normalize=True))
+LEVELLED = Preprocessed(AudioSettings(trim=False, normalize=True))
 """The clips come trimmed, so that ser and its references work on the same samples."""
 
 
@@ -65,10 +64,10 @@ def whisper_rates(name: str, clips_file: str) -> list[float]:
 
 def scbamm(data: str, folds: str, epochs: str) -> float:
     """Seconds for that many folds at the paper's size, in the pool that the stage uses."""
-    from ser.models.scbamm import fit
-    from ser.training.workers import Work, on_one_core
+    from ser.compute.pools import Work, on_one_core
+    from ser.systems.scbamm.model import fit
 
-    paper = parse_params(YAML(typ="safe").load(ROOT / "params.yaml")).scbamm.paper
+    paper = PAPER
     profile, parts = replace(paper, epochs=int(epochs)), _training_parts(data, int(folds))
 
     def job(part: Any) -> Any:
@@ -80,7 +79,7 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
 
 def plain_scbamm(data: str, folds: str, epochs: str) -> float:
     from benchmarks.plain_scbamm import training_seconds
-    from ser.device import pick_device
+    from ser.compute.device import pick_device
 
     def job(part: Any) -> float:
         use_one_core()
@@ -128,7 +127,7 @@ def _matrix_rate() -> float:
     """Large products on every core, with packed weights: the most that torch gets here."""
     import torch
 
-    from ser.device import pick_device
+    from ser.compute.device import pick_device
     from ser.features.pretrained import dense, resolve_precision
 
     device, dtype = pick_device(), getattr(torch, resolve_precision("auto"))
@@ -145,7 +144,7 @@ def _matrix_rate() -> float:
 
 
 def _training_parts(data: str, count: int) -> list[tuple[list[np.ndarray], Any]]:
-    from ser.training.folds import CrossValidation
+    from ser.crossval.folds import CrossValidation
 
     clips = [values for _, values in stream_sequences(Path(data, "features", "frames.parquet"))]
     folds = CrossValidation(Path(data)).folds[:-1]

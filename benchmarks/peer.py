@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.timing import Run, run
-from ser.cache import cache_root
-from ser.files import file_digest
-from ser.parallel import worker_count
+from ser.compute.parallel import worker_count
+from ser.core.cache import cache_root
+from ser.core.files import file_digest
 
 HERE = Path(__file__).parent
 CONFIG = """

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ser.device import pick_device
+from ser.compute.device import pick_device
 
 FRAMES, WIDTH, UNITS, BATCH = 1024, 512, 128, 32
 

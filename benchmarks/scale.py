@@ -9,10 +9,11 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.timing import Run, Usage
+from ser.audio import RATE
+from ser.compute.parallel import parallel_map, processes, worker_count
+from ser.corpora.settings import Source
 from ser.corpora.synthetic import STYLES, speak, write_wav
 from ser.features.registry import make_group
-from ser.parallel import parallel_map, processes, worker_count
-from ser.settings import RATE, Source
 
 SIZES = (5_500, 55_000)
 CLIPS_A_SPEAKER = 100

@@ -12,8 +12,8 @@ import pandas as pd
 from benchmarks import peer
 from benchmarks.bench import CORPORA, Bench
 from benchmarks.timing import Run, Usage
+from ser.compute.parallel import worker_count
 from ser.features.registry import make_group
-from ser.parallel import worker_count
 
 Row = dict[str, str]
 SVM_ONLY = [

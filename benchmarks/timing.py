@@ -16,8 +16,8 @@ from typing import Any
 
 import psutil
 
+from ser.compute.parallel import worker_count
 from ser.errors import SerError
-from ser.parallel import worker_count
 
 SAMPLE_SECONDS = 0.5
 """Reading a process's shared memory takes a few percent of a core, for both sides alike."""
@@ -88,7 +88,7 @@ def run(command: Sequence[Any], folder: Path, cache: Path, limit: float | None =
 def machine() -> str:
     import torch
 
-    from ser.device import has_bfloat16, pick_device
+    from ser.compute.device import has_bfloat16, pick_device
 
     device = pick_device()
     gpu = torch.cuda.get_device_name(device) if device.type == "cuda" else "no GPU"

@@ -3,38 +3,30 @@
 import re
 import textwrap
 
-from ser.code import ROOT, source_files
-from ser.files import write_text
+from ser.core.code import ROOT
+from ser.core.files import write_text
 from ser.project.documents import read_document
+from ser.project.fingerprints import REGISTRIES, stage_files
 from ser.project.outputs import dvc_rules
 from ser.project.pipeline import FINGERPRINTS, SOURCE_FOLDERS
 from ser.project.repository import write_block
 
 DEPS = re.compile(
-    r"\n  (?P<name>\w+):\n(?:    .*\n)*?    +cmd: python -m stages\..*\n(?:    .*\n)*?"
+    r"\n  (?P<name>\w+):\n(?:    .*\n)*?    +cmd: python -m \$\{stages\}\..*\n(?:    .*\n)*?"
     r"(?P<list>(?P<indent> +)deps: \[(?P<paths>[^\]]*)\])"
 )
+SHARED = ["stages/__init__.py", "ser/__init__.py", "ser/errors.py", "ser/compute", "ser/core"]
+"""Every stage runs these. `installed` lists them for all, and its fingerprints pass them on."""
 
 
 def code_of(stage: str) -> list[str]:
-    """The stage's files, with a folder standing for all that it holds."""
-    files = source_files(f"stages.{stage}")
-    own = []
-    if stage == "extract":
-        own = ["ser/features/${item}.py"]
-        for group in read_document(ROOT / "params.yaml")["features"].keys() - {"groups"}:
-            files |= source_files(f"ser.features.{group}") - {ROOT / f"ser/features/{group}.py"}
-    elif stage == "report":
-        own = ["ser/report/templates"]
-    elif ROOT / "ser/features/registry.py" in files:  # It imports any group by name.
-        files |= source_files(*(f"ser.features.{p.stem}" for p in ROOT.glob("ser/features/*.py")))
-    folders = {path.parent for path in files} - {ROOT / "ser", ROOT / "stages"}
-    for folder in folders:
-        if (inside := set(folder.glob("*.py"))) <= files:
-            files = files - inside | {folder}
-    names = sorted(path.relative_to(ROOT).as_posix() for path in files)
-    own = [name for name in own if name.rpartition("/")[0] not in names]
-    return sorted(names, key=lambda name: not name.startswith("stages/")) + own
+    """The stage's command, and each package or system that it runs any of."""
+    if stage == "installed":
+        return SHARED
+    files = stage_files("stages", stage, {registry: registry.built_in() for registry in REGISTRIES})
+    parts = [file.relative_to(ROOT).parts for file in files]
+    names = {"/".join(own[: 3 if own[1] == "systems" else 2]) for own in parts} - set(SHARED)
+    return sorted(names, key=lambda name: (not name.startswith("stages/"), name))
 
 
 def fingerprints_of(stage: str) -> list[str]:

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from scripts.environment import uv_sources
-from ser.code import ROOT
+from ser.core.code import ROOT
 from ser.corpora.synthetic import speak, write_wav
 
 LABELS = ["anger", "sadness"]

@@ -1,17 +1,16 @@
-"""One module for each stage of dvc.yaml: read the parameters, call `ser`."""
+"""The commands of dvc.yaml. Each reads its parameters and calls `ser`."""
 
+import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
+from ser.compute.startup import tune_process
+from ser.core.layout import SWITCHED_OFF
+from ser.core.params import Params
 from ser.errors import SerError, messages_only
-from ser.settings import Params
-from ser.startup import tune_process
-from ser.validation import parse_params
-
-DATA = Path("data")
-METRICS = Path("metrics")
 
 tune_process()
 
@@ -20,16 +19,20 @@ def run(stage: Callable[[Params], None]) -> None:
     with messages_only():
         try:
             # DVC writes 1e-05, which only a YAML 1.2 reader takes for a number.
-            raw = YAML(typ="safe", pure=True).load(Path("params.yaml"))
+            values = YAML(typ="safe", pure=True).load(Path("params.yaml"))
         except YAMLError as error:
             raise SerError(f"params.yaml is not valid YAML: {error}") from error
-        stage(parse_params(raw))
+        stage(Params(values))
 
 
-def leave_empty(*outputs: str) -> None:
-    """DVC wants every output, also of a system that is switched off."""
-    for output in map(DATA.joinpath, outputs):
-        # DVC warns of an empty folder each time that it looks at one.
-        file = output if output.suffix else output / "none"
+def skip() -> None:
+    """DVC wants every output of this stage even so, and warns of any that is empty."""
+    stage = YAML(typ="safe").load(Path("dvc.yaml"))["stages"][os.environ["DVC_STAGE"]]
+    for entry in stage["outs"]:
+        output = Path(entry if isinstance(entry, str) else next(iter(entry)))
+        file = output if output.suffix else output / SWITCHED_OFF
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(b"")
+        if file.suffix == ".parquet":
+            shutil.copyfile(Path(__file__).with_name("no_rows.parquet"), file)
+        else:
+            file.write_bytes(b"This stage is switched off.\n")

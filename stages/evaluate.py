@@ -1,15 +1,16 @@
 """Score every system's held-out predictions the same way."""
 
+from ser.core import layout
+from ser.core.params import Params
+from ser.crossval.resuming import forget_finished
 from ser.evaluation.outputs import evaluate
-from ser.settings import Params
-from ser.training.resuming import forget_finished
 
-from . import DATA, METRICS, run
+from . import run
 
 
 def main(params: Params) -> None:
-    evaluate(DATA, params.systems.running(), METRICS)
-    forget_finished(DATA)  # By now DVC holds every fit.
+    evaluate(layout.DATA, params.running(), layout.METRICS)
+    forget_finished(layout.DATA)  # By now DVC holds every fit.
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """Bundle one system, as fitted on all clips."""
 
-from ser.export import export
-from ser.settings import Params
+from ser.bundle.export import export
+from ser.bundle.settings import ExportSettings
+from ser.core import layout
+from ser.core.params import Params
 
-from . import DATA, METRICS, run
+from . import run
 
 
 def main(params: Params) -> None:
-    export(DATA, METRICS / "summary.json", params.export.system, DATA / "model")
+    system = params.get("export", ExportSettings).system
+    export(layout.DATA, layout.SUMMARY, system, layout.DATA / layout.MODEL)
 
 
 if __name__ == "__main__":

@@ -2,19 +2,20 @@
 
 import sys
 
-from ser.audio.conditioning import Conditioned
-from ser.extraction import extract_table
-from ser.features.registry import make_group
-from ser.settings import Params
+from ser.audio.preprocessing import Preprocessed
+from ser.audio.settings import AudioSettings
+from ser.core import layout
+from ser.core.params import Params
+from ser.extraction.extract import extract_table
+from ser.features.registry import group_named
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
-    name = sys.argv[1]
-    group = make_group(name, params.features.options[name])
-    table = DATA / "features" / f"{name}.parquet"
-    extract_table(group, Conditioned(params.audio), DATA / "audio.parquet", table)
+    name, prepare = sys.argv[1], Preprocessed(params.get("audio", AudioSettings))
+    table = layout.DATA / layout.features(name)
+    extract_table(group_named(name, params), prepare, layout.DATA / layout.AUDIO, table)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,21 @@
 """Extract what `best` reads, from each clip and from degraded copies of it."""
 
-from ser.settings import Params
+from ser.core import layout
+from ser.core.params import Params
 
-from . import DATA, leave_empty, run
+from . import run, skip
 
 
 def main(params: Params) -> None:
-    if not params.systems.best:
-        leave_empty("copies")
+    if not params.runs("best"):
+        skip()
         return
-    from ser.training.copies import extract_copies
+    from ser.audio.settings import AudioSettings
+    from ser.extraction.copies import extract_copies
+    from ser.features.registry import listed_groups
 
-    groups, copies = params.best.groups, params.best.copies
-    extract_copies(DATA, groups, copies, params.features, params.audio, params.seed)
+    groups, copies = listed_groups("best.groups", params), params.get("best.copies", int)
+    extract_copies(layout.DATA, groups, copies, params.get("audio", AudioSettings), params.seed)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,22 @@
 """Extract the frames that SCBAMM reads."""
 
-from ser.settings import Params
+from ser.core import layout
+from ser.core.params import Params
 
-from . import DATA, leave_empty, run
+from . import run, skip
 
 
 def main(params: Params) -> None:
-    if not params.systems.scbamm:
-        leave_empty("features/frames.parquet")
+    if not params.runs("scbamm"):
+        skip()
         return
-    from ser.audio.conditioning import Conditioned
-    from ser.extraction import extract_table
-    from ser.features.scbamm_input import scbamm_input
+    from ser.audio.preprocessing import Preprocessed
+    from ser.audio.settings import AudioSettings
+    from ser.extraction.extract import extract_table
+    from ser.extraction.plan import frame_group
 
-    group = scbamm_input(params.scbamm.input, params.features.options["whisper"])
-    table = DATA / "features" / "frames.parquet"
-    extract_table(group, Conditioned(params.audio), DATA / "audio.parquet", table)
+    prepare, table = Preprocessed(params.get("audio", AudioSettings)), layout.DATA / layout.FRAMES
+    extract_table(frame_group(params), prepare, layout.DATA / layout.AUDIO, table)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """Find the corpus and list its clips."""
 
-from ser.ingest import fetch
-from ser.settings import Params, Source
+from ser.core import layout
+from ser.core.params import Params
+from ser.corpora.settings import CorpusSettings
+from ser.ingestion.ingest import fetch
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
-    corpus = params.corpus
-    source = Source(corpus.name, corpus.path, corpus.labels, corpus.pattern, corpus.columns)
-    fetch(source, DATA / "listings" / "corpus.parquet")
+    fetch(params.get("corpus", CorpusSettings), layout.DATA)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,17 @@
 
 import os
 
-from ser.ingest import fetch
-from ser.settings import Params
+from ser.core import layout
+from ser.core.params import Params
+from ser.corpora.settings import Source
+from ser.ingestion.ingest import fetch
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
     key = os.environ["DVC_STAGE"].partition("@")[2]  # So that no shell reads it.
-    fetch(params.corpus.more[key], DATA / "listings" / f"more-{key}.parquet")
+    fetch(params.get("corpus.more", dict[str, Source])[key], layout.DATA, key)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
-"""Name the tables of the listed groups, for the stages that read them all."""
+"""Name the listed groups' tables by content, as DVC cannot make dependencies out of a list."""
 
-from ser.settings import Params
-from ser.training.gathering import gather
+from ser.core import layout
+from ser.core.files import file_digest, write_json
+from ser.core.params import Params
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
-    gather(DATA, params.features.groups)
+    groups = sorted(params.get("features.groups", tuple[str, ...]))
+    digests = {name: file_digest(layout.DATA / layout.features(name)) for name in groups}
+    write_json(layout.DATA / layout.GATHERED, digests)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """Decode every clip once and write the manifest."""
 
-from ser.ingest import ingest
-from ser.settings import Params
+from ser.core import layout
+from ser.core.params import Params
+from ser.corpora.settings import CorpusSettings
+from ser.ingestion.ingest import ingest
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
-    outputs = DATA / "manifest.parquet", DATA / "audio.parquet"
-    ingest(params.corpus, DATA / "listings", *outputs, params.folds.scheme == "speaker")
+    speaker_folds = params.choice("folds.scheme") == "speaker"
+    ingest(params.get("corpus", CorpusSettings), layout.DATA, speaker_folds)
 
 
 if __name__ == "__main__":

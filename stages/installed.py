@@ -1,24 +1,23 @@
-"""Before any other stage: protect the user's files, and fingerprint what each stage runs."""
+"""Before any other stage: check the parameters, protect the user's files, take fingerprints."""
 
 from pathlib import Path
 
+from ser.core import layout
+from ser.core.params import Params
+from ser.project.documents import read_document
 from ser.project.fingerprints import write_fingerprints
 from ser.project.outputs import refuse_foreign_files
-from ser.settings import Params
+from ser.project.parameters import check_params, foreach_items
+from ser.project.pipeline import refuse_outdated
 
-from . import DATA, run
+from . import run
 
 
 def main(params: Params) -> None:
-    refuse_foreign_files(Path(), [*params.features.groups, *params.corpus.more])
-    whisper_frames = params.systems.scbamm and params.scbamm.input == "whisper"
-    groups_of = {
-        "extract": (),  # Each group has a fingerprint of its own.
-        "extract_frames": ("whisper",) if whisper_frames else (),
-        "extract_copies": params.best.groups if params.systems.best else (),
-        "unlabelled": params.features.groups if params.pretrain.unlabelled else (),
-    }
-    write_fingerprints(__package__, params.features, groups_of, DATA / "installed")
+    refuse_outdated(pipeline := read_document(Path("dvc.yaml")))
+    check_params(params)
+    refuse_foreign_files(Path(), pipeline, foreach_items(params))
+    write_fingerprints(__package__, params, layout.DATA / layout.FINGERPRINTS)
 
 
 if __name__ == "__main__":

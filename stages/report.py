@@ -1,13 +1,14 @@
 """Write the report page."""
 
+from ser.core import layout
+from ser.core.params import Params
 from ser.report import write_report
-from ser.settings import Params
 
-from . import DATA, METRICS, run
+from . import run
 
 
 def main(params: Params) -> None:
-    write_report(DATA, params.systems.running(), METRICS / "report.html")
+    write_report(layout.DATA, params.running(), layout.REPORT)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,24 @@
 """Give each clip the fold that tests it."""
 
-from ser.errors import SerError
-from ser.settings import Params
-from ser.splits.folds import assign
-from ser.tables import read_table, write_table
+from typing import Any
 
-from . import DATA, run
+from ser.core import layout
+from ser.core.params import Params
+from ser.core.tables import read_table, write_table
+from ser.errors import SerError
+from ser.splits.folds import assign
+from ser.splits.settings import FoldSettings
+
+from . import run
 
 
 def main(params: Params) -> None:
-    manifest, record = read_table(DATA / "manifest.parquet")
-    if params.best.adapt and (manifest["speaker"] == "").any():
+    manifest, record = read_table(layout.DATA / layout.MANIFEST)
+    if params.get("best.adapt", bool) and (manifest["speaker"] == "").any():
         raise SerError("best.adapt needs to know who speaks each clip. Give speakers, or unset it.")
-    folds = assign(manifest, record, params.folds, params.seed, params.corpus.columns)
-    write_table(DATA / "folds.parquet", *folds)
+    columns = params.get("corpus.columns", dict[str, Any])
+    folds = assign(manifest, record, params.get("folds", FoldSettings), params.seed, columns)
+    write_table(layout.DATA / layout.FOLDS, *folds)
 
 
 if __name__ == "__main__":

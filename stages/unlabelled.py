@@ -1,20 +1,21 @@
 """Extract the groups from the unlabelled audio that the user names for SHLA, if any."""
 
-from pathlib import Path
+from ser.core import layout
+from ser.core.params import Params
 
-from ser.settings import Params
-
-from . import DATA, leave_empty, run
+from . import run, skip
 
 
 def main(params: Params) -> None:
-    if params.pretrain.unlabelled is None:
-        leave_empty("unlabelled_features")
+    if not (folder := params.path("pretrain.unlabelled")):
+        skip()
         return
-    from ser.training.unlabelled import extract_unlabelled
+    from ser.audio.settings import AudioSettings
+    from ser.extraction.unlabelled import extract_unlabelled
+    from ser.features.registry import listed_groups
 
-    folder = Path(params.pretrain.unlabelled)
-    extract_unlabelled(folder, params.features, params.audio, DATA / "unlabelled_features")
+    groups, audio = listed_groups("features.groups", params), params.get("audio", AudioSettings)
+    extract_unlabelled(folder, groups, audio, layout.DATA / layout.UNLABELLED)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 CORPORA = os.environ.get("SER_CORPORA")
-SLOWEST_FILES = ["pipeline", "cluster", "whole_runs", "crashes", "tutorial", "leakage", "bundle"]
+SLOWEST_FILES = ["dvc", "cluster", "whole_runs", "crashes", "tutorial", "leakage", "bundle"]
 
 
 def pytest_collection_modifyitems(items):

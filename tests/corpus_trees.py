@@ -4,11 +4,12 @@ from itertools import product
 
 import pandas as pd
 
+from ser.core.tables import read_table
+from ser.corpora.settings import CorpusSettings
 from ser.corpora.synthetic import speak, write_wav
-from ser.ingest import fetch, ingest
-from ser.settings import CorpusSettings, FoldSettings
+from ser.ingestion.ingest import fetch, ingest
 from ser.splits.folds import assign
-from ser.tables import read_table
+from ser.splits.settings import FoldSettings
 
 APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X        \xb0\xff"
 IEMOCAP_VOICES = {
@@ -72,10 +73,10 @@ def ingested(out, speaker_folds=True, **settings) -> tuple[pd.DataFrame, dict]:
     corpus = CorpusSettings(
         **{key: str(value) if hasattr(value, "parts") else value for key, value in settings.items()}
     )
-    fetch(corpus, out / "corpus.parquet")
+    fetch(corpus, out)
     for key, source in corpus.more.items():
-        fetch(source, out / f"more-{key}.parquet")
-    ingest(corpus, out, out / "manifest.parquet", out / "audio.parquet", speaker_folds)
+        fetch(source, out, key)
+    ingest(corpus, out, speaker_folds)
     return read_table(out / "manifest.parquet")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from ser.tables import write_sequences, write_table
+from ser.core.tables import write_sequences, write_table
 
 RATE = 16_000
 AUDIO = {"trim": True, "normalize": True}
@@ -49,6 +49,8 @@ def make_predictions(clips, skill=1.5, seed=0, classes=None):
 
 def write_predictions(data, system, table, transductive=False, notes=()):
     record = {"transductive": transductive, "notes": list(notes)}
+    if system == "fusion":
+        record["stages"] = ["pretrain", "finetune", "fusion", "svm"]
     write_table(data / "predictions" / f"{system}.parquet", table, record)
 
 

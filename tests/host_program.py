@@ -16,7 +16,7 @@ with mock.patch.dict(os.environ):
     from threadpoolctl import ThreadpoolController
 
 import ser
-from ser.parallel import parallel_map, use_one_core
+from ser.compute.parallel import parallel_map, use_one_core
 
 LIBRARIES = ThreadpoolController()
 

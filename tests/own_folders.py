@@ -4,8 +4,8 @@ import wave
 from dataclasses import dataclass
 from pathlib import Path
 
-from ser.corpora.listing import list_corpus
-from ser.settings import Source
+from ser.corpora.settings import Source
+from ser.ingestion.listing import list_corpus
 
 
 @dataclass

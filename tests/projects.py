@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shutil
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -11,8 +12,9 @@ from unittest import mock
 import pandas as pd
 from ruamel.yaml import YAML
 
-from ser.code import ROOT
-from ser.validation import parse_params
+from ser.core.code import ROOT
+from ser.core.params import Params
+from ser.project.parameters import check_params, default_params
 
 TINY = {
     "corpus.name": "synthetic",
@@ -38,11 +40,14 @@ TINY = {
     "best.groups": ["egemaps"],
     "best.copies": 1,
 }
+STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+STAGES = {name: stage.get("do", stage) for name, stage in STAGES.items()}
 SYSTEMS = ["baseline", "fusion", "scbamm", "best"]
 
 
 def raw_params(changes):
-    raw = YAML(typ="safe").load(ROOT / "params.yaml")
+    """The shipped defaults with these changes. An experiment may have changed the checkout's."""
+    raw = json.loads(json.dumps(default_params()))
     for name, value in changes.items():
         *sections, last = name.split(".")
         section = raw
@@ -50,6 +55,11 @@ def raw_params(changes):
             section = section[step]
         section[last] = str(value) if isinstance(value, Path) else value
     return raw
+
+
+def tiny_settings(changes=None):
+    """The tiny settings, with a field for each section."""
+    return check_params(Params(raw_params(TINY | (changes or {}))))
 
 
 def only(*systems):
@@ -64,25 +74,46 @@ def upgraded(folder, distribution):
     return mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join([str(folder), str(ROOT)]))
 
 
+class Declared(Params):
+    """A parameter that a stage reads but dvc.yaml does not list would give stale results."""
+
+    def __init__(self, values, declared):
+        super().__init__(values)
+        self.declared, self.read = declared, set()
+
+    def raw(self, name):
+        above = {own for own in self.declared if f"{name}.".startswith(f"{own}.")}
+        assert above, f"{name} is not among the stage's params, {self.declared}"
+        self.read |= above
+        return super().raw(name)
+
+
 class Project:
     def __init__(self, folder, changes=None):
         self.folder, self.data = folder, folder / "data"
-        self.params = parse_params(raw_params(TINY | (changes or {})))
+        self.values, self.settings = raw_params(TINY | (changes or {})), tiny_settings(changes)
+        self.unread = {}
         folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, skip=("report",)):
-        for slow in ("sklearn.svm", "torch._dynamo"):  # Else each stage's workers import them anew.
-            importlib.import_module(slow)
-        stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
-        items = {"extract": self.params.features.groups, "fetch_more": self.params.corpus.more}
-        for name in [name for name in stages if name not in ("installed", *skip)]:
+        return self.run_stages(*(name for name in STAGES if name not in ("installed", *skip)))
+
+    def run_stages(self, *names):
+        importlib.import_module("sklearn.svm")  # Else each stage's workers import it anew.
+        shutil.copy(ROOT / "dvc.yaml", self.folder)
+        items = {"extract": self.settings.features.groups, "fetch_more": self.settings.corpus.more}
+        for name in names:
             for item in items.get(name, [""]):
+                _, _, module, *arguments = STAGES[name]["cmd"].replace("${item}", item).split()
+                declared = [own.replace("${item}", item) for own in STAGES[name]["params"]]
+                params = Declared(self.values, declared)
                 with (
                     chdir(self.folder),
-                    mock.patch.object(sys, "argv", [name, item]),
-                    mock.patch.dict(os.environ, DVC_STAGE=f"{name}@{item}"),
+                    mock.patch.object(sys, "argv", [name, *arguments]),
+                    mock.patch.dict(os.environ, DVC_STAGE=f"{name}@{item}" if item else name),
                 ):
-                    importlib.import_module(f"stages.{name}").main(self.params)
+                    importlib.import_module(module.replace("${stages}", "stages")).main(params)
+                self.unread[name] = set(declared) - params.read
         return self
 
     def predictions(self, system):

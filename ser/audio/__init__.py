@@ -1,1 +1,4 @@
-"""From a recording to the samples that a feature group hears: decoding, speech, level."""
+"""From a file's bytes to the speech in it: decoding, speech detection and levelling."""
+
+RATE = 16_000
+"""Samples a second of all audio, once it is decoded."""

@@ -10,13 +10,10 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from ser.audio import containers, losses
+from ser.audio import RATE, containers, losses
 from ser.audio.clock import Stretch
-from ser.audio.formats import SUFFIXES as SUFFIXES
-from ser.audio.formats import find as find
 from ser.audio.losses import Loss
 from ser.errors import SerError
-from ser.settings import RATE
 
 MIN_SECONDS = 0.1
 MAX_CLIP_SECONDS = 300

@@ -10,7 +10,7 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ser.settings import RATE
+from ser.audio import RATE
 
 # Only the telephone band is used, because every copy keeps it.
 NARROW_RATE = 8000

@@ -8,9 +8,9 @@ import av
 import numpy as np
 from scipy import signal
 
+from ser.audio import RATE
 from ser.augment import scenes
 from ser.augment.degradation import band_pass, generator, mix, mu_law
-from ser.settings import RATE
 
 Random = np.random.Generator
 

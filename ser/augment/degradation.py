@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from ser.audio.conditioning import Conditioned, trim_and_level
-from ser.settings import RATE, AudioSettings
+from ser.audio import RATE
+from ser.audio.preprocessing import Preprocessed, trim_and_level
+from ser.audio.settings import AudioSettings
 
 ALSO = 0.3
 """A copy is sure of one condition, and has this chance of each other one."""
@@ -22,7 +23,7 @@ class Degraded:
     def __call__(self, clip: np.ndarray) -> np.ndarray:
         sure = generator(clip, self.seed).permutation(len(CONDITIONS))[self.copy % len(CONDITIONS)]
         random = generator(clip, self.seed, self.copy + 1)
-        samples = Conditioned(self.audio)(clip).astype(np.float64)
+        samples = Preprocessed(self.audio)(clip).astype(np.float64)
         for index, degrade in enumerate(CONDITIONS):
             if random.random() < ALSO or index == sure:
                 samples = degrade(samples, random)

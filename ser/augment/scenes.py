@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from ser.audio import RATE
 from ser.audio.cues import moving_mean
-from ser.settings import RATE
 
 Random = np.random.Generator
 ROOM_TONE = 0.03  # 30 dB under the clip

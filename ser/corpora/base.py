@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ser.audio import decoding
-from ser.settings import Source
+from ser.audio import formats
+from ser.corpora.settings import Source
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Corpus:
 
 
 def recordings(root: Path) -> list[str]:
-    return [path.relative_to(root).as_posix() for path in decoding.find(root)]
+    return [path.relative_to(root).as_posix() for path in formats.find(root)]
 
 
 def named_like(root: Path, stem: str, scan: Scan) -> Iterator[tuple[str, re.Match[str]]]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ser.corpora.base import Clip, Corpus, Scan, recordings
-from ser.settings import Source
+from ser.corpora.settings import Source
 
 LABELS = {
     "anger": "anger",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ser.corpora.base import Clip, Corpus, Download, Scan, named_like
-from ser.settings import Source
+from ser.corpora.settings import Source
 
 # The initials of the German words.
 LABELS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ser.corpora.base import Clip, Corpus, Scan
-from ser.settings import Source
+from ser.corpora.settings import Source
 
 LABELS = {
     "ang": "anger",

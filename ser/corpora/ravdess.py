@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ser.corpora.base import Clip, Corpus, Download, Scan, named_like
-from ser.settings import Source
+from ser.corpora.settings import Source
 
 LABELS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 # 03 is audio only and 01 is speech, which leaves out the videos and the songs.

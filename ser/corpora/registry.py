@@ -1,12 +1,6 @@
 """The corpora that `corpus.name` chooses from."""
 
-from ser.corpora import casia, custom, emodb, iemocap, ravdess, synthetic
+from ser.core.registry import Registry
+from ser.corpora.base import Corpus
 
-CORPORA = {
-    "casia": casia.CORPUS,
-    "custom": custom.CORPUS,
-    "emodb": emodb.CORPUS,
-    "iemocap": iemocap.CORPUS,
-    "ravdess": ravdess.CORPUS,
-    "synthetic": synthetic.CORPUS,
-}
+CORPORA = Registry[Corpus]("corpus", "ser.corpora", "CORPUS")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ser.corpora.base import Scan
-from ser.manifest import some
+from ser.metadata.manifest import some
 
 # These are matched against an id's letters and digits, in lower case.
 PLACEHOLDER = re.compile(

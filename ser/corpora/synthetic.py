@@ -10,7 +10,7 @@ import numpy as np
 
 from ser.audio.decoding import RATE
 from ser.corpora.base import Clip, Corpus, Scan, named_like
-from ser.settings import Source
+from ser.corpora.settings import Source
 
 
 class Style(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from ser import metrics
+from ser.evaluation import metrics
 
 Interval = tuple[float, float] | None
 

@@ -12,14 +12,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ser.csv_text import spreadsheet_text
+from ser.core import layout
+from ser.core.files import write_json, write_text
+from ser.core.text import spreadsheet_text
 from ser.errors import SerError
 from ser.evaluation import MARKS
 from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text, percent, stored
 from ser.evaluation.scoring import System, read_systems
-from ser.files import write_json, write_text
-
-CURVES = {"fusion": ("pretrain", "finetune", "fusion"), "scbamm": ("scbamm",)}
 
 
 def evaluate(data: Path, systems: Sequence[str], out: Path) -> None:
@@ -27,21 +26,21 @@ def evaluate(data: Path, systems: Sequence[str], out: Path) -> None:
     scored = read_systems(data, systems)
     write_json(out / "summary.json", {system.name: system.summary() for system in scored})
     write_json(out / "classes.json", {s.marked(s.name): s.classes() for s in scored})
-    _write_plots(out / "plots", scored, read_curves(data, systems))
+    _write_plots(out / "plots", scored, read_curves(data, scored))
     _print_scores(scored)
 
 
-def read_curves(data: Path, systems: Sequence[str]) -> dict[str, pd.DataFrame]:
+def read_curves(data: Path, systems: Sequence[System]) -> dict[str, pd.DataFrame]:
     """The finite losses (fold, epoch, loss) of each stage that trained one of the systems."""
-    stages = [stage for system in systems for stage in CURVES.get(system, ())]
-    curves = {stage: _read_curve(data / "curves" / f"{stage}.csv") for stage in stages}
+    stages = [stage for system in systems for stage in system.stages]
+    curves = {stage: _read_curve(data / layout.curve(stage)) for stage in stages}
     return {stage: curve for stage, curve in curves.items() if len(curve)}
 
 
 def _read_curve(path: Path) -> pd.DataFrame:
     try:
         curve = pd.read_csv(path, usecols=["fold", "epoch", "loss"], dtype={"loss": float})
-    except (FileNotFoundError, pd.errors.EmptyDataError):
+    except FileNotFoundError:
         return pd.DataFrame()
     except ValueError as error:
         raise SerError(f"{path} is damaged. Restore it with `dvc checkout`.") from error
@@ -49,7 +48,7 @@ def _read_curve(path: Path) -> pd.DataFrame:
 
 
 def _write_plots(folder: Path, systems: list[System], curves: dict[str, pd.DataFrame]) -> None:
-    owners = {stage: system for system in systems for stage in CURVES.get(system.name, ())}
+    owners = {stage: system for system in systems for stage in system.stages}
     _write_csv(
         folder / "confusion.csv",
         ("system", "label", "predicted", "clips", "share"),

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ser import metrics
+from ser.core import layout
+from ser.core.tables import MOST_IDS_NAMED, REMAKE, DataFolder, rows_by_id
 from ser.errors import SerError, listed
-from ser.evaluation import marks_of
+from ser.evaluation import marks_of, metrics
 from ser.evaluation.intervals import Interval, Intervals
 from ser.evaluation.rounding import stored
-from ser.splits.parts import DEV, TEST, in_part, predictions_table, read_clips
-from ser.tables import MOST_IDS_NAMED, REMAKE, DataFolder, rows_by_id
+from ser.splits.parts import DEV, TEST, in_part, read_clips
 
 HEADLINE = ("uar", "war", "macro_f1")
 
@@ -78,12 +78,17 @@ class System(Scores):
     """One system's scores on its test clips, with those on dev if the folds have such a part."""
 
     def __init__(self, data: DataFolder, name: str) -> None:
-        self.name, self.corpus, self.folds = name, data.read("manifest")[1], data.read("folds")[1]
+        self.name, self.corpus, self.folds = (
+            name,
+            data.read(layout.MANIFEST)[1],
+            data.read(layout.FOLDS)[1],
+        )
         clips, overlap = read_clips(data), bool(self.folds["speakers_overlap"])
         self.is_split = "split" in clips
         test, dev = clips[in_part(clips, TEST)], clips[in_part(clips, DEV)]
-        super().__init__(data, predictions_table(name, TEST), test, overlap)
-        self.dev = Scores(data, predictions_table(name, DEV), dev, overlap) if len(dev) else None
+        super().__init__(data, layout.predictions(name, TEST), test, overlap)
+        self.dev = Scores(data, layout.predictions(name, DEV), dev, overlap) if len(dev) else None
+        self.stages: list[str] = self.record.get("stages", [name])
         self.flags = {
             "synthetic": bool(self.corpus["synthetic"]),
             "speakers_overlap": overlap,

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ser.settings import Settings
+from ser.core.settings import Settings
 
 Extractor = Callable[[np.ndarray], np.ndarray]
 # About three times what bfloat16 does to a network; and far more than processors differ in float32.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.cache import Cache
-from ser.files import file_digest
+from ser.core.cache import Cache
+from ser.core.files import file_digest
 
 
 def weights_digest(file: Path) -> str:

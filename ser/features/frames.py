@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ser.cache import Arrays, Cache
+from ser.audio import RATE
+from ser.core.cache import Arrays, Cache
+from ser.core.files import file_digest
 from ser.features.base import Extractor, FeatureGroup
-from ser.files import file_digest
-from ser.settings import RATE
 
 WINDOW, HOP, FFT = 400, 160, 512
 FREQUENCIES = np.fft.rfftfreq(FFT, 1 / RATE).astype(np.float32)

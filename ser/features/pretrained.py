@@ -106,7 +106,7 @@ def _open(file: Path) -> dict[str, Callable[[], "torch.Tensor"]]:
 def resolve_precision(precision: Precision) -> str:
     if precision != "auto":
         return precision
-    from ser.device import has_bfloat16, pick_device
+    from ser.compute.device import has_bfloat16, pick_device
 
     return "bfloat16" if has_bfloat16(pick_device()) else "float32"
 
@@ -120,7 +120,7 @@ def dense(
     """
     import torch
 
-    from ser.device import has_bfloat16
+    from ser.compute.device import has_bfloat16
 
     dtype = weight.dtype
     native = dtype == torch.float32 or has_bfloat16(weight.device)

@@ -8,8 +8,8 @@ import base64
 import numpy as np
 import safetensors.numpy
 
-from ser.files import tensor_bytes
-from ser.settings import RATE
+from ser.audio import RATE
+from ser.core.files import tensor_bytes
 
 Probe = dict[str, np.ndarray]
 """`sounds` is (sounds, samples). `values` has a row for each sound, or for each of their frames."""

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from ser.audio import RATE
+from ser.core.files import file_digest, made_once
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
-from ser.files import file_digest, made_once
-from ser.settings import RATE
 
 if TYPE_CHECKING:
     import torch
@@ -68,7 +68,7 @@ class Group(FeatureGroup):
     def load(self) -> Extractor:
         import torch
 
-        from ser.device import pick_device
+        from ser.compute.device import pick_device
 
         tensor = partial(torch.tensor, dtype=torch.float32, device=pick_device())
         convolutions = _read_convolutions(self._path())[: DEPTHS[self.layer]]
@@ -134,7 +134,7 @@ def _tensor(view: Any) -> np.ndarray:
 
 
 def _download() -> Path:
-    from ser.cache import cache_root
+    from ser.core.cache import cache_root
 
     try:
         return made_once(cache_root() / "weights" / "soundnet8", _unpack) / FILE_NAME

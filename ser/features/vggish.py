@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from ser.code import digest_files
+from ser.compute.startup import environment_defaults
+from ser.core.code import digest_files
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
-from ser.startup import environment_defaults
 
 HANDLE = "https://tfhub.dev/google/vggish/1"
 WIDTH = 128
@@ -95,7 +95,7 @@ def _load(folder: Path, digest: str) -> Model:
 
 def _tensorflow_settings() -> AbstractContextManager[None]:
     """By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp."""
-    from ser.cache import cache_root
+    from ser.core.cache import cache_root
 
     return environment_defaults(
         TF_CPP_MIN_LOG_LEVEL="3",

@@ -28,7 +28,7 @@ class Group(FeatureGroup):
         ]
 
     def record(self) -> dict[str, Any]:
-        from ser.device import pick_device
+        from ser.compute.device import pick_device
 
         model = self.pretrained()
         return {

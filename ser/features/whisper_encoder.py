@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ser.device import pick_device
+from ser.audio import RATE
+from ser.compute.device import pick_device
 from ser.features.pretrained import Pretrained, dense
-from ser.settings import RATE
 
 WINDOW, HOP = 400, 160
 PADDING_STRIDE = 7

@@ -12,6 +12,7 @@ POOLED = 4
 
 @dataclass(frozen=True)
 class Group(whisper.Group):
+    section = "whisper"
     frame_ms = 20 * POOLED
 
     def columns(self) -> list[str]:

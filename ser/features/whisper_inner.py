@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ser.cache import Cache
-from ser.code import code_digest
+from ser.core.cache import Cache
+from ser.core.code import code_digest
 from ser.features import whisper
 from ser.features.base import Extractor
 

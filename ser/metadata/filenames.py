@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 
-from ser.audio.decoding import SUFFIXES
-from ser.csv_text import FORMULA_STARTS
+from ser.audio.formats import SUFFIXES
+from ser.core.text import FORMULA_STARTS
 from ser.metadata.sheets import tidy
 
 Parts = tuple[str, ...]

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from unicodedata import normalize
 
-from ser.csv_text import FORMULA_STARTS
+from ser.core.text import FORMULA_STARTS
 from ser.metadata.sheets import header_key, is_missing, tidy
 
 NUMBER = re.compile(r"[-+]?(?:\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?%?")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ser.errors import SerError
+from ser.metadata import COLUMN_ROLES
 from ser.metadata.filenames import FileIndex, has_audio_suffix
 from ser.metadata.sheets import Column, RoleOf, Sheet, header_key, headers
 from ser.metadata.times import is_date, seconds, time_role, time_unit
-from ser.settings import COLUMN_ROLES
 
 # For each role, groups of header names. An earlier group wins; two from one group are unclear.
 HEADERS = {

@@ -12,15 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ser.audio import decoding, sources
-from ser.cluster import cluster_address, on_cluster
+from ser.audio import formats, sources
+from ser.compute.cluster import cluster_address, on_cluster
+from ser.compute.parallel import Done, parallel_map, use_one_core
+from ser.core.state import Clip
 from ser.errors import SerError
-from ser.parallel import Done, parallel_map, use_one_core
 from ser.prediction.listener import Listener
 from ser.prediction.pieces import pieces
 from ser.prediction.segmenting import Piece, Span
-
-Clip = dict[str, np.ndarray]
 
 
 @dataclass
@@ -119,6 +118,6 @@ def _expanded(given: Iterable[Any]) -> Iterator[Any]:
     """With each folder's recordings in its place. An empty folder stays, to be named."""
     for source in given:
         if isinstance(source, str | os.PathLike):
-            yield from (is_folder(source) and decoding.find(Path(source))) or [Path(source)]
+            yield from (is_folder(source) and formats.find(Path(source))) or [Path(source)]
         else:
             yield source

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.audio.conditioning import condition
-from ser.bundle import Bundle, BundledGroup
+from ser.audio.preprocessing import preprocess
+from ser.audio.settings import AudioSettings
+from ser.bundle.storage import Bundle, BundledGroup
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
 from ser.prediction.segmenting import Piece
 from ser.prediction.verification import check_probe, check_weights, restore_group
-from ser.settings import AudioSettings
 
 _verified: set[uuid.UUID] = set()
 
@@ -52,6 +52,6 @@ class Listener:
         _verified.add(self.identity)
 
     def __call__(self, piece: Piece) -> dict[str, np.ndarray]:
-        heard = condition(piece.signal, self.audio, piece.kept)
+        heard = preprocess(piece.signal, self.audio, piece.kept)
         wholes = {whole: loaded(whole, record)(heard) for whole, record in self.records.items()}
         return {name: wholes[g.whole()][..., g.kept()] for name, g in self.groups.items()}

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from ser.audio import sources
-from ser.bundle import read_bundle
+from ser.bundle.storage import read_bundle
 from ser.errors import SerError
-from ser.models import adaptation, best, systems
-from ser.models.state import State, part
-from ser.prediction.hearing import Clip, Heard, Hearing, is_folder
+from ser.prediction.hearing import Heard, Hearing, is_folder
 from ser.prediction.labelling import prediction_of
 from ser.prediction.listener import Listener
 from ser.prediction.results import Prediction
+from ser.systems import SYSTEMS
 
 PathLike = str | os.PathLike[str]
 SYNTHETIC = "the model was trained on synthetic audio"
@@ -28,6 +27,7 @@ ADAPTED = "adapted to one speaker, which reads unlabelled test audio"
 class Model:
     def __init__(self, folder: PathLike) -> None:
         self._bundle, self._state = read_bundle(Path(folder))
+        self._system = SYSTEMS[self._bundle.system]
         self._listener = Listener.of(self._bundle, Path(folder))
         self.classes = sorted(self._bundle.classes)
 
@@ -54,12 +54,7 @@ class Model:
         return self._label(self._hearing(adapt, sample_rate).recordings(given), adapt)
 
     def _hearing(self, adapt: bool, sample_rate: float | None) -> Hearing:
-        if adapt and self._bundle.system != "best":
-            raise SerError(
-                f"Adaptation needs a model of `best`, and this is one of `{self._bundle.system}`. "
-                "Set export.system to best and run `dvc repro`."
-            )
-        score = _head_scores if adapt else partial(systems.probabilities, self._bundle.system)
+        score = self._system.adaptation().scores if adapt else self._system.probabilities
         return Hearing(self._listener, partial(score, self._state), sample_rate)
 
     def _label(self, recordings: Iterator[Heard], adapt: bool) -> Iterator[Prediction]:
@@ -68,12 +63,7 @@ class Model:
         return (prediction_of(heard, self._bundle.classes, marks) for heard in recordings)
 
     def _adapted(self, recordings: list[Heard]) -> Iterator[Heard]:
-        state = part(self._state, "best")
+        adapted = partial(self._system.adaptation().probabilities, self._state)
         scores = [row for heard in recordings for row in heard.rows]
-        chances = iter(adaptation.adapted(state, np.array(scores)) if scores else [])
+        chances = iter(adapted(np.array(scores)) if scores else [])
         return (replace(heard, rows=list(islice(chances, len(heard.rows)))) for heard in recordings)
-
-
-def _head_scores(state: State, clip: Clip) -> np.ndarray:
-    groups = {name: values[None] for name, values in clip.items()}
-    return best.head_scores(part(state, "best"), groups)[0]

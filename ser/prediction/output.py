@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import TextIO
 
-from ser.csv_text import spreadsheet_text
+from ser.core.text import spreadsheet_text
 from ser.prediction.results import NO_SPEECH, Prediction
 
 Row = tuple[Prediction, float | None, float | None, str, dict[str, float]]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ser.core.files import atomic
 from ser.errors import SerError
-from ser.files import atomic
 from ser.prediction.output import printable
 from ser.prediction.results import Prediction
 

@@ -5,9 +5,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from ser.audio import decoding, speech
+from ser.audio import RATE, decoding, speech
 from ser.prediction.segmenting import Piece, Span, segments, streamed_segments
-from ser.settings import RATE
 
 SHORT_RECORDING_SECONDS = 30
 LONGEST_UTTERANCE_SECONDS = 10

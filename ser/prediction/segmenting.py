@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ser.audio import speech
+from ser.audio import RATE, speech
 from ser.audio.cues import FRAME, around, frame_power
-from ser.settings import RATE
 
 # In frames of 32 ms.
 WINDOW, OPEN_END = 1875, 62  # 60 s and 2 s

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ser.bundle import BundledGroup
+from ser.bundle.storage import BundledGroup
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
 from ser.features.probe import changed_columns, make_probe

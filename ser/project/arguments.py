@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
+from ser.core.validation import parse
+from ser.corpora.registry import CORPORA
+from ser.corpora.settings import CorpusSettings, Source
 from ser.errors import SerError, suggestion
+from ser.metadata import COLUMN_ROLES
 from ser.project.creation import apply_change
-from ser.settings import COLUMN_ROLES, CorpusSettings, Source
-from ser.validation import parse
-
-BUILT_IN = [name for name in get_args(Source.__annotations__["name"]) if name != "custom"]
 
 
 def source_of(
@@ -18,12 +18,12 @@ def source_of(
 ) -> Source:
     """`corpus` is a folder, a built-in corpus's name, or a copy's folder of that name."""
     table = str(labels) if labels else None
-    name: Any = corpus.lower()
+    name, named = corpus.lower(), [name for name in CORPORA.names() if name != "custom"]
     folder = Path(corpus).expanduser()
-    if name in BUILT_IN and not (labels or pattern or (columns and folder.is_dir())):
+    if name in named and not (labels or pattern or (columns and folder.is_dir())):
         return Source(name, str(folder) if folder.is_dir() else None, columns=_headers(columns))
     if not folder.is_dir():
-        raise SerError(f"{corpus} is no folder or built-in corpus. {suggestion(corpus, BUILT_IN)}")
+        raise SerError(f"{corpus} is no folder or built-in corpus. {suggestion(corpus, named)}")
     return Source("custom", str(folder), table, pattern, _headers(columns))
 
 

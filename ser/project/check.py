@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ser.corpora.listing import list_corpus
-from ser.corpora.locate import locate, resolve
+from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.ingest import Listing, survey
-from ser.manifest import COLUMNS, validate
-from ser.settings import Source
+from ser.ingestion.ingest import Listing, survey
+from ser.ingestion.listing import list_corpus
+from ser.ingestion.locate import locate, resolve
+from ser.metadata.manifest import COLUMNS, validate
 
 MOST_SPEAKERS = 40
 MOST_CLASSES = 12

@@ -7,23 +7,17 @@ from typing import Any
 
 from ruamel.yaml import YAMLError
 
+from ser.core.files import write_text
+from ser.core.layout import UNSET_PATH
+from ser.core.params import Params
+from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.files import write_text
 from ser.project import repository
 from ser.project.documents import read_document, round_trip, write_document
 from ser.project.outputs import refuse_existing
-from ser.project.pipeline import (
-    is_project,
-    path_of,
-    shipped_pipeline,
-    update_plots,
-    update_stages,
-)
-from ser.settings import UNSET_PATH, Source
-from ser.validation import parse_params
+from ser.project.parameters import check_params, default_params, foreach_items
+from ser.project.pipeline import is_project, path_of, shipped_pipeline, update_plots, update_stages
 
-# A copy of the checkout's params.yaml, in which `dvc exp run` leaves each experiment's values.
-DEFAULTS = Path(__file__).with_name("defaults.yaml")
 # A name that is missing under these was removed on purpose.
 FREE_MAPPINGS = {"hidden", "classes", "more", "columns"}
 
@@ -39,8 +33,8 @@ def init(folder: Path, source: Source, changes: Sequence[str]) -> None:
     if source.labels and not Path(source.labels).is_file():
         raise SerError(f"The label table {source.labels} does not exist.")
     params, pipeline = _params_for(folder, source, changes), shipped_pipeline()
-    settings = parse_params(params)
-    refuse_existing(folder, pipeline, [*settings.features.groups, *settings.corpus.more])
+    check_params(settings := Params(params))
+    refuse_existing(folder, pipeline, foreach_items(settings))
     is_new = not (folder / ".git").exists()
     repository.start(folder)
     update_plots(pipeline, pipeline, folder)
@@ -56,7 +50,7 @@ def update(folder: Path) -> None:
     if not is_project(pipeline):
         raise SerError(f"{folder} is no project that `ser init` made.")
     params, shipped = read_document(folder / "params.yaml"), shipped_pipeline()
-    _add_missing(params, read_document(DEFAULTS))
+    _add_missing(params, default_params())
     update_stages(pipeline, shipped)
     update_plots(pipeline, shipped, folder)
     _write(folder, params, pipeline)
@@ -73,7 +67,7 @@ def _write(folder: Path, params: dict[str, Any], pipeline: dict[str, Any]) -> No
 
 
 def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[str, Any]:
-    params = read_document(DEFAULTS)
+    params = default_params()
     params["corpus"].update({name: value for name, value in asdict(source).items() if value})
     for name in ("path", "labels"):
         params["corpus"][name] = _portable(getattr(source, name), folder)

@@ -9,8 +9,8 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.tokens import ScalarToken
 
+from ser.core.files import write_text
 from ser.errors import SerError
-from ser.files import write_text
 
 COMMENT = re.compile(r"(?:^|\s)(#.*?)\s*$")
 

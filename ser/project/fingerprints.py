@@ -2,52 +2,81 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from ser.code import ROOT, digest_files, libraries_of, source_files
+from ser.core.code import ROOT, digest_files, libraries_of, source_files
+from ser.core.files import write_text
+from ser.core.params import Params
+from ser.core.registry import Registry
+from ser.corpora.registry import CORPORA
+from ser.corpora.settings import CorpusSettings
 from ser.errors import SerError
+from ser.extraction.plan import groups_by_stage
 from ser.features import whisper
 from ser.features.base import FeatureGroup
 from ser.features.digests import weights_digest
-from ser.features.registry import listed_group
-from ser.files import write_text
-from ser.settings import FeatureSettings
+from ser.features.registry import GROUPS, name_of
+from ser.systems import SYSTEMS
 
-GROUPS, REPORT = ROOT / "ser" / "features", ROOT / "ser" / "report"
+Components = Mapping[Registry[Any], Iterable[str]]
+REGISTRIES: dict[Registry[Any], Path] = {
+    CORPORA: ROOT / "ser/corpora/registry.py",
+    GROUPS: ROOT / "ser/features/registry.py",
+    SYSTEMS: ROOT / "ser/systems/__init__.py",
+}
+REPORT = ROOT / "ser" / "report"
 
 
-def write_fingerprints(
-    package: str, features: FeatureSettings, groups_of: Mapping[str, Sequence[str]], out: Path
-) -> None:
-    """Write `<stage>.txt` for each stage, and `groups/<group>.txt` for `extract`.
+def stage_names(package: str) -> list[str]:
+    modules = {path.stem for path in (ROOT / package).glob("[a-z]*.py")} - {"installed", "train"}
+    return [*sorted(modules), *_systems_by_stage()]
 
-    `groups_of` names the groups that some stages run. Another stage that can look up a group
-    counts as running them all.
-    """
-    in_use = sorted({*features.groups, *(name for own in groups_of.values() for name in own)})
-    weights = {name: _weights(listed_group(name, features)) for name in in_use}
 
-    def write(name: str, files: set[Path], groups: Sequence[str]) -> None:
-        files = files | source_files(*(f"ser.features.{group}" for group in groups))
+def stage_files(package: str, stage: str, used: Components) -> set[Path]:
+    """All that a stage imports, with those of `used` that it can look up by name."""
+    system = _systems_by_stage().get(stage)
+    files = source_files(f"{package}.{'train' if system else stage}")
+    for registry, names in {**used, **({SYSTEMS: [system]} if system else {})}.items():
+        if REGISTRIES[registry] in files:
+            files |= source_files(*map(registry.module, names))
+    return files | (set(REPORT.glob("templates/[!.]*")) if REPORT / "page.py" in files else set())
+
+
+def write_fingerprints(package: str, params: Params, out: Path) -> None:
+    """Write `<stage>.txt` for each stage, and `groups/<group>.txt` for `extract`."""
+    corpus, groups_of = params.get("corpus", CorpusSettings), groups_by_stage(params)
+    # A key of `corpus.more` may be the name of its corpus.
+    corpora = {corpus.name, *(source.name for source in corpus.more.values())}
+    corpora |= corpus.more.keys() & CORPORA.names() if corpus.more else set()
+    groups_of["check"] = [group for groups in groups_of.values() for group in groups]
+    weights = {group: _weights(group) for group in groups_of["check"]}
+
+    def write(name: str, files: set[Path], groups: list[FeatureGroup]) -> None:
         lines = [f"code {digest_files(files)}", *libraries_of(files)]
-        lines += [f"weights {group} {digest}" for group in groups for digest in weights[group]]
+        lines += [f"weights {name_of(group)} {each}" for group in groups for each in weights[group]]
         write_text(out / f"{name}.txt", "".join(f"{line}\n" for line in lines))
 
-    for group in _module_names(GROUPS):
-        if group in features.groups:
-            write(f"groups/{group}", set(), [group])
-        else:
-            (out / "groups" / f"{group}.txt").unlink(missing_ok=True)
-    for stage in _module_names(ROOT / package) - {"installed"}:
-        files = source_files(f"{package}.{stage}")
-        if REPORT / "__init__.py" in files:
-            files |= set(REPORT.glob("templates/[!.]*"))
-        write(stage, files, groups_of.get(stage, in_use if GROUPS / "registry.py" in files else []))
+    for earlier in out.glob("groups/*.txt"):
+        if earlier.stem in GROUPS.names() and earlier.stem not in map(
+            name_of, groups_of["extract"]
+        ):
+            earlier.unlink()
+    for group in groups_of.pop("extract"):
+        write(f"groups/{name_of(group)}", source_files(GROUPS.module(name_of(group))), [group])
+    for stage in stage_names(package):
+        groups = groups_of.get(stage, [])
+        used: Components = {
+            CORPORA: corpora,
+            GROUPS: map(name_of, groups),
+            SYSTEMS: params.running(),
+        }
+        write(stage, stage_files(package, stage, used), groups)
 
 
-def _module_names(folder: Path) -> set[str]:
-    return {path.stem for path in folder.glob("[a-z]*.py")}
+def _systems_by_stage() -> dict[str, str]:
+    return {stage: name for name in SYSTEMS.built_in() for stage in SYSTEMS[name].stages}
 
 
 def _weights(group: FeatureGroup) -> list[str]:

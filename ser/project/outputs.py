@@ -8,27 +8,21 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ser.core import layout
+from ser.core.layout import DATA, SWITCHED_OFF
 from ser.errors import SerError, listed
-from ser.project.documents import read_document
 from ser.project.pipeline import body, output_entries, own_stages, path_of
 
 BUNDLE_INDEX = "bundle.json"
-# What ser writes in each output that is a folder. `none` stands in for a skipped stage's files.
+# What ser writes in each output that is a folder.
 CONTENTS = {
-    "data/installed": ["*.txt", "groups/*.txt"],
-    "data/copies": ["none", "*/[0-9]*.parquet"],
-    "data/unlabelled_features": ["none", "*.parquet"],
-    "data/checkpoints/*": ["none", "all.safetensors", "fold-*.safetensors"],
-    "data/model": [
-        "bundle.json",
-        "model.safetensors",
-        "probes.safetensors",
-        "README.md",
-        "weights/**",
+    DATA / layout.FINGERPRINTS: ["*.txt", "groups/*.txt"],
+    DATA / layout.COPIES: [SWITCHED_OFF, "*/[0-9]*.parquet"],
+    DATA / layout.UNLABELLED: [SWITCHED_OFF, "*.parquet"],
+    DATA / layout.CHECKPOINTS / "*": [SWITCHED_OFF, "all.safetensors", "fold-*.safetensors"],
+    DATA / layout.MODEL: [
+        *(BUNDLE_INDEX, "model.safetensors", "probes.safetensors", "README.md", "weights/**")
     ],
-    # These two are outputs only in a project that `ser update` has not yet renewed.
-    "data/unlabelled": ["none", "*.parquet"],
-    "metrics/plots": ["confusion.csv", "curves.csv", "reliability.csv"],
 }
 # File managers leave these wherever they look.
 LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*")
@@ -49,7 +43,9 @@ class Output:
 
     @property
     def contents(self) -> list[str]:
-        return next((names for p, names in CONTENTS.items() if fnmatchcase(self.path, p)), [])
+        return next(
+            (names for p, names in CONTENTS.items() if fnmatchcase(self.path, p.as_posix())), []
+        )
 
     def places(self, project: Path, items: Sequence[str]) -> set[Path]:
         start, *rest = VARIABLE.split(self.path)
@@ -74,11 +70,9 @@ def refuse_existing(project: Path, pipeline: Mapping[str, Any], items: Sequence[
     _refuse(project, found, "Move them, or make the project in another folder.")
 
 
-def refuse_foreign_files(project: Path, items: Sequence[str]) -> None:
+def refuse_foreign_files(project: Path, pipeline: Mapping[str, Any], items: Sequence[str]) -> None:
     """`items` are those of the `foreach` stages."""
-    if not (project / "dvc.yaml").is_file():
-        return
-    outputs = [out for out in outputs_of(read_document(project / "dvc.yaml")) if out.deleted]
+    outputs = [output for output in outputs_of(pipeline) if output.deleted]
     found = [
         file
         for output in outputs
@@ -132,7 +126,7 @@ def _is_in_bundle(name: str, index: Path) -> bool:
 
 
 def _is_our_table(file: Path) -> bool:
-    """An empty table stands for a skipped stage. A rerun may also replace one that is cut off."""
+    """A rerun may also replace a table that is empty or cut off."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

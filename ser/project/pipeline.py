@@ -6,34 +6,39 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ser.code import ROOT
-from ser.files import write_bytes
+from ser.core import layout
+from ser.core.code import ROOT
+from ser.core.files import write_bytes
+from ser.errors import SerError
 from ser.project.documents import read_document
 
-FINGERPRINTS = "data/installed"
+FINGERPRINTS = (layout.DATA / layout.FINGERPRINTS).as_posix()
+# DVC would take a file named dvc.yaml in an environment for one of the project's own.
+INSTALLED_PIPELINE = "ser_stages/pipeline.yaml"
+PACKAGE = "stages"
+"""The variable in dvc.yaml that names the package of the stages' commands."""
 PLOT_TEMPLATES = ".dvc/plots"
 SOURCE_FOLDERS = ("ser/", "stages/")
+OUTPUT_FOLDERS = (layout.DATA.name, layout.METRICS.name)
 PATH_LISTS = ("outs", "metrics", "plots")
 PARAMETER_FILES = (".yaml", ".yml", ".json", ".toml", ".py")
-COMMAND = re.compile(r"python -m (ser_)?stages\.\w+( \$\{item\})?")
+COMMAND = re.compile(
+    r"python -m (stages|ser_stages|\$\{stages\})\.(train( \w+){1,2}|\w+( \$\{item\})?)"
+)
 
 
 def shipped_pipeline() -> dict[str, Any]:
-    """The checkout's pipeline, less its source files and whatever was frozen or added there."""
-    if (ROOT / "dvc.yaml").is_file():
-        path, package = ROOT / "dvc.yaml", "stages"
-    else:
-        path, package = ROOT / "ser_stages" / "pipeline.yaml", "ser_stages"
-    pipeline = read_document(path)
+    """The checkout's own dvc.yaml. A project has no source folders to depend on."""
+    package = "stages" if (ROOT / "dvc.yaml").is_file() else "ser_stages"
+    pipeline = read_document(ROOT / ("dvc.yaml" if package == "stages" else INSTALLED_PIPELINE))
     stages = own_stages(pipeline)
     for stage in map(body, stages.values()):
-        stage["cmd"] = stage["cmd"].replace("-m stages.", f"-m {package}.")
         stage["deps"] = [path for path in stage["deps"] if not path.startswith(SOURCE_FOLDERS)]
         stage.pop("frozen", None)
         if not stage["deps"]:
             del stage["deps"]
     plots = [plot for plot in pipeline["plots"] if _template(plot).startswith(SOURCE_FOLDERS)]
-    return {"stages": stages, "plots": plots}
+    return {"vars": [{PACKAGE: package}], "stages": stages, "plots": plots}
 
 
 def own_stages(pipeline: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,9 +71,24 @@ def is_project(pipeline: Mapping[str, Any]) -> bool:
     return "installed" in stages and "stages/__init__.py" not in deps
 
 
+def refuse_outdated(pipeline: Mapping[str, Any]) -> None:
+    """An earlier ser's dvc.yaml would fail halfway, on a command that is gone."""
+    shipped = shipped_pipeline()["stages"]
+    for name, stage in own_stages(pipeline).items():
+        command = body(shipped.get(name, {})).get("cmd", "").partition("-m ")[2]
+        if not command or command not in str(body(stage)["cmd"]):
+            raise SerError(f"The stage {name} in dvc.yaml is another version's. Run `ser update`.")
+
+
 def update_stages(pipeline: dict[str, Any], shipped: dict[str, Any]) -> None:
     """Edit in place, which keeps comments. A user's stage that has one of ser's names stays."""
     stages, earlier = pipeline["stages"], own_stages(pipeline)
+    variables = pipeline.get("vars") or []
+    ours = [entry for entry in variables if isinstance(entry, dict) and PACKAGE in entry]
+    if ours:
+        ours[0].update(shipped["vars"][0])
+    else:
+        pipeline["vars"] = [*variables, *shipped["vars"]]
     made = [path_of(entry) for stage in earlier.values() for entry in output_entries(stage)]
 
     def is_our_dep(path: str) -> bool:
@@ -117,7 +137,7 @@ def _update_stage(
     _update_list(own, shipped, "deps", is_our_dep)
     _update_list(own, shipped, "params", lambda name: not name.endswith(PARAMETER_FILES))
     for key in PATH_LISTS:
-        _update_list(own, shipped, key, lambda path: path.startswith(("data/", "metrics/")))
+        _update_list(own, shipped, key, lambda path: Path(path).parts[0] in OUTPUT_FOLDERS)
 
 
 def _update_list(

@@ -10,16 +10,15 @@ from typing import Any
 
 from configobj import ConfigObj, ConfigObjError
 
-from ser.audio.decoding import SUFFIXES
+from ser.audio.formats import SUFFIXES
+from ser.core.files import write_bytes
+from ser.core.layout import UNSET_PATH
 from ser.errors import SerError, listed
-from ser.files import write_bytes
 from ser.project.outputs import dvc_rules, git_rules
-from ser.settings import UNSET_PATH
 
 # DVC hashes these, so their line ends must be the same on every system.
 HASHED_TEXT = ["/dvc.yaml", "/params.yaml", f"/{UNSET_PATH}", "/metrics/**"]
 RULE_FILES = [".gitattributes", ".gitignore", ".dvcignore", ".dvc/config"]
-HEADERLESS_AUDIO = {".pcm", ".raw"}
 FIRST_LINE, LAST_LINE = "# ser's rules, which it rewrites:", "# End of ser's rules."
 
 
@@ -32,7 +31,7 @@ def start(folder: Path) -> None:
 
 def write_rules(folder: Path, pipeline: Mapping[str, Any]) -> None:
     """Keep voices out of git, the user's files out of DVC's reach, and DVC off the network."""
-    recordings = [f"*{_any_case(suffix)}" for suffix in sorted({*SUFFIXES, *HEADERLESS_AUDIO})]
+    recordings = [f"*{_any_case(suffix)}" for suffix in sorted(SUFFIXES)]
     # data/unlabelled holds the user's audio, or the features that an earlier ser put there.
     ignored = ["/dvc_plots/", ".partial-*", "/data/unlabelled", *git_rules(pipeline), *recordings]
     write_block(folder / ".gitignore", ignored)

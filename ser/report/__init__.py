@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def write_report(data: Path, systems: Sequence[str], path: Path) -> None:
-    from ser.files import write_text
+    from ser.core.files import write_text
     from ser.report.page import render
 
     write_text(path, render(data, systems))

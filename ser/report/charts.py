@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ser.core import layout
+from ser.core.tables import read_table, rows_by_id
 from ser.evaluation.rounding import fraction
 from ser.evaluation.scoring import System
 from ser.report.canvas import Axis, Chart
-from ser.tables import read_table, rows_by_id
 
 MOST_FOLD_DOTS = 50
 MOST_EPOCHS = 300
@@ -77,7 +78,7 @@ def curve(stage: str, losses: pd.DataFrame) -> Chart:
 
 
 def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> FusionView | None:
-    path = data / "views" / "fusion.parquet"
+    path = data / layout.FUSION_VIEW
     if not path.exists():
         return None
     view, record = read_table(path)

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ser.audio.conditioning import Conditioned
+from ser.audio.preprocessing import Preprocessed
+from ser.audio.settings import AudioSettings
+from ser.core import layout
+from ser.core.tables import read_ids, read_record, rows_by_id, stream_sequences
 from ser.evaluation.scoring import System
 from ser.report import media
 from ser.report.canvas import Axis, Chart
 from ser.report.spectrogram import RATE, frequency_axis, spectrogram
-from ser.settings import AudioSettings
-from ser.tables import read_ids, read_record, rows_by_id, stream_sequences
 
 MOST_AVERAGED = 900
 MOST_ATTENDED = 8
@@ -55,8 +56,8 @@ def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarr
     """Decibels as (classes, bands, columns), with all clips at one length and level."""
     labels = dict(zip(clips["id"], clips["label"], strict=True))
     pictures: dict[str, dict[str, np.ndarray]] = {label: {} for label in classes}
-    for clip, signal in stream_sequences(data / "audio.parquet", labels):
-        speech = Conditioned(AudioSettings(trim=True, normalize=True))(signal)
+    for clip, signal in stream_sequences(data / layout.AUDIO, labels):
+        speech = Preprocessed(AudioSettings(trim=True, normalize=True))(signal)
         fine = spectrogram(speech, MEAN_COLUMNS * WINDOWS_IN_A_COLUMN)
         pictures[labels[clip]][clip] = fine.reshape(len(fine), MEAN_COLUMNS, -1).mean(axis=2)
     # Summed in the order of the ids, so that the table's own order cannot change a pixel.
@@ -65,7 +66,7 @@ def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarr
 
 def attention(data: Path, systems: list[System], classes: list[str]) -> list[Chart]:
     """SCBAMM's attention over the first held-out clip of each class."""
-    path = data / "views" / "attention.parquet"
+    path = data / layout.ATTENTION_VIEW
     table = next((system.table for system in systems if system.name == "scbamm"), None)
     if table is None or not path.exists():
         return []
@@ -74,11 +75,11 @@ def attention(data: Path, systems: list[System], classes: list[str]) -> list[Cha
     chosen = table[table["label"].isin(classes)].drop_duplicates("label")
     chosen = chosen.sort_values("label").head(MOST_ATTENDED)
     weights = dict(stream_sequences(path, set(chosen["id"])))
-    signals = dict(stream_sequences(data / "audio.parquet", set(chosen["id"])))
+    signals = dict(stream_sequences(data / layout.AUDIO, set(chosen["id"])))
     return [
         _attention_chart(
             f"{clip.id}: {clip.label}, predicted {clip.predicted}",
-            Conditioned(settings)(signals[clip.id]),
+            Preprocessed(settings)(signals[clip.id]),
             weights[clip.id],
         )
         for clip in chosen.itertuples()
@@ -112,7 +113,7 @@ def mistakes(data: Path, manifest: pd.DataFrame, systems: list[System]) -> dict[
             "sound": media.sound(signal[: MOST_SECONDS * RATE], RATE),
             "cut_at": MOST_SECONDS if len(signal) > MOST_SECONDS * RATE else None,
         }
-        for clip, signal in stream_sequences(data / "audio.parquet", wanted)
+        for clip, signal in stream_sequences(data / layout.AUDIO, wanted)
     }
     return {name: [clip | sounds[clip["id"]] for clip in clips] for name, clips in worst.items()}
 

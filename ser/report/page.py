@@ -6,13 +6,14 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
+from ser.core import layout
+from ser.core.tables import DataFolder, Record, read_ids, rows_by_id
 from ser.evaluation import MARKS
 from ser.evaluation.outputs import read_curves
 from ser.evaluation.rounding import NO_INTERVAL, fraction, percent
 from ser.evaluation.scoring import System, read_systems
 from ser.report import charts, listening, scores
 from ser.splits.parts import DEV, TEST, TRAIN, read_clips
-from ser.tables import DataFolder, Record, read_ids, rows_by_id
 
 MOST_LINES = 50
 SCHEMES = {
@@ -30,7 +31,7 @@ WARNINGS = {
 
 def render(data: Path, names: Sequence[str]) -> str:
     systems = read_systems(data, names)
-    manifest, audio = read_clips(DataFolder(data)), data / "audio.parquet"
+    manifest, audio = read_clips(DataFolder(data)), data / layout.AUDIO
     rows_by_id(read_ids(audio), manifest["id"], audio)
     summaries = {system.name: system.summary() for system in systems}
     lead = _lead(systems)
@@ -51,7 +52,7 @@ def render(data: Path, names: Sequence[str]) -> str:
         speakers=scores.speakers(systems, lead, classes),
         fold_charts=[charts.fold_boxes(systems, score) for score in ("uar", "war")],
         reliability_charts=[charts.reliability(system) for system in systems],
-        curve_charts=[charts.curve(*item) for item in read_curves(data, names).items()],
+        curve_charts=[charts.curve(*item) for item in read_curves(data, systems).items()],
         fusion=charts.fusion_view(data, manifest, classes) if "fusion" in names else None,
         spectra=listening.class_differences(data, manifest, classes),
         attention=listening.attention(data, systems, classes),

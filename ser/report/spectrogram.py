@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from ser.audio import RATE
 from ser.report.canvas import Axis
-from ser.settings import RATE
 
 WINDOW = 512
 BANDS = 56

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ser.core.layout import UNSET_PATH
+from ser.core.tables import Record
 from ser.errors import SerError, listed, suggestion
-from ser.manifest import people, some, validate
-from ser.settings import UNSET_PATH, FoldSettings
+from ser.metadata.manifest import people, some, validate
 from ser.splits.folds_table import TRAINING_ONLY, read_folds
 from ser.splits.groups import inseparable
-from ser.tables import Record
+from ser.splits.settings import FoldSettings
 
 Split = tuple[np.ndarray, list[str]]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ser.errors import SerError, listed
-from ser.manifest import some
+from ser.metadata.manifest import some
 from ser.metadata.roles import TIME_ROLES, Roles, vocabulary
 from ser.metadata.sheets import Column, Sheet, is_missing, read_sheet
 from ser.metadata.split_names import parts_named

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ser.tables import DataFolder, rows_by_id
+from ser.core import layout
+from ser.core.tables import DataFolder, rows_by_id
 
 TRAIN, DEV, TEST = "train", "dev", "test"
 
@@ -13,10 +14,10 @@ def read_clips(data: DataFolder) -> pd.DataFrame:
 
     Clips are in the order of their audio, so that no name or row order can move a fit.
     """
-    manifest, folds = data.read("manifest")[0], data.read("folds")[0]
+    manifest, folds = data.read(layout.MANIFEST)[0], data.read(layout.FOLDS)[0]
     clips = manifest.sort_values(["audio_hash", "id"], ignore_index=True)
-    rows_by_id(clips["id"], clips["id"].unique(), data.title("manifest"))  # No id may repeat.
-    rows = rows_by_id(folds["id"], clips["id"], data.title("folds"))
+    rows_by_id(clips["id"], clips["id"].unique(), data.title(layout.MANIFEST))  # No id may repeat.
+    rows = rows_by_id(folds["id"], clips["id"], data.title(layout.FOLDS))
     return clips.assign(
         **{name: folds[name].to_numpy()[rows] for name in ("fold", "split") if name in folds}
     )
@@ -26,8 +27,3 @@ def in_part(clips: pd.DataFrame, part: str) -> np.ndarray:
     """Which clips are `part`'s. Without a split, every clip that a fold holds out is test's."""
     parts = clips["split"] if "split" in clips else np.where(clips["fold"] < 0, TRAIN, TEST)
     return np.asarray(parts == part)
-
-
-def predictions_table(system: str, part: str) -> str:
-    """Dev has a table of its own, so that nobody pools it with test by accident."""
-    return f"predictions/dev/{system}" if part == DEV else f"predictions/{system}"

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ser.audio.fingerprint import Landmarks, landmarks, same_recording
+from ser.compute.parallel import parallel_map
 from ser.errors import listed
-from ser.manifest import some
-from ser.parallel import parallel_map
+from ser.metadata.manifest import some
 from ser.splits.groups import inseparable, overlaps
 
 # These two keep the work linear, also when thousands of clips share a sound.

@@ -1,0 +1,1 @@
+"""A trained model as a folder: its export, its format and its model card."""

@@ -1,0 +1,36 @@
+"""Turning a system's fit on all clips into a bundle."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ser.bundle.model_card import model_card
+from ser.bundle.storage import Bundle, BundledGroup, write_bundle
+from ser.core import layout
+from ser.core.tables import read_record, read_table
+from ser.crossval.checkpoints import ALL, load_checkpoints
+from ser.features.probe import probe_from_text
+from ser.systems import SYSTEMS
+
+
+def export(data: Path, summary: Path, system: str, folder: Path) -> None:
+    manifest, corpus = read_table(data / layout.MANIFEST)
+    made = read_record(data / layout.predictions(system))
+    bundle = Bundle(
+        system=system,
+        classes=made["classes"],
+        audio=made["features"][0]["audio"],
+        features=[_bundled(record) for record in made["features"]],
+        longest_clip_seconds=float(manifest["duration"].max()),
+        held_out=json.loads(summary.read_bytes())[system],
+    )
+    card = model_card(bundle, manifest, corpus, read_record(data / layout.FOLDS), made)
+    state = load_checkpoints(data, SYSTEMS[system].predicting_stages(), ALL)
+    write_bundle(folder, bundle, state, card)
+
+
+def _bundled(record: dict[str, Any]) -> BundledGroup:
+    probe = probe_from_text(record["probe"]) if "probe" in record else None
+    return BundledGroup(
+        record["group"], record["options"], record["made_with"], record["on_disk"], probe
+    )

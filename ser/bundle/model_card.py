@@ -1,0 +1,87 @@
+"""The page that travels with a bundle."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from ser.bundle.storage import Bundle
+from ser.core.tables import Record
+from ser.core.text import markdown_text
+from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text
+
+LIMITS = [
+    "Acted speech is not real life. Actors exaggerate, and a model that learned from them scores "
+    "far lower on spontaneous speech.",
+    "The labels say how speech sounded to those who labelled it, not what a speaker felt. Do not "
+    "base decisions about people on them.",
+    "The model gives one of its own classes to any speech, and its scores hold only for speakers, "
+    "languages and recordings like its training data.",
+]
+
+
+def model_card(
+    bundle: Bundle, manifest: pd.DataFrame, corpus: Record, folds: Record, made: Record
+) -> str:
+    scores = bundle.held_out
+    marks = {
+        "Trained on synthetic audio. It shows that the pipeline runs, and no more.": "synthetic",
+        "Speakers may overlap between the folds, so the scores flatter it.": "speakers_overlap",
+        "The scores come from a method that reads unlabelled test audio.": "transductive",
+    }
+    adapt = " --adapt" if scores["transductive"] and bundle.system == "best" else ""
+    speakers = manifest["speaker"].nunique() if corpus["speakers_known"] else "unknown"
+    counts = manifest["label"].value_counts().sort_index()
+    sections = {
+        "Data": [
+            f"{', '.join(corpus['corpora'])}: {len(manifest):,} clips, "
+            f"{manifest['duration'].sum() / 60:.1f} minutes, {speakers} speakers.",
+            f"Classes: {', '.join(f'{label} ({count})' for label, count in counts.items())}.",
+            f"Features: {', '.join(group.group for group in bundle.features)}.",
+            *corpus["notes"],
+        ],
+        "Held-out scores": [*_score_lines(scores, folds, len(manifest)), *made["notes"]],
+        "Licences": [
+            *(corpus["licences"] or ["The terms of the training recordings apply."]),
+            *dict.fromkeys(record["licence"] for record in made["features"] if record["licence"]),
+        ],
+        "Limits": LIMITS,
+    }
+    return "\n\n".join(
+        [
+            f"# Speech emotion model: {bundle.system}",
+            *(f"**{text}**" for text, mark in marks.items() if scores[mark]),
+            f"    ser predict RECORDINGS --model THIS_FOLDER{adapt}",
+            *(f"## {title}\n\n{_bullets(lines)}" for title, lines in sections.items()),
+        ]
+    ) + "\n"  # fmt: skip
+
+
+def _score_lines(scores: dict[str, Any], folds: Record, clips: int) -> list[str]:
+    refit = "The bundled model was then fitted the same way on all clips."
+    if "dev_uar" in scores:
+        train = clips - scores["clips"] - scores["dev_clips"]
+        return [
+            f"Fitted on the {train:,} train clips of a given split alone. {refit}",
+            f"Test, {scores['clips']:,} clips: {_figures(scores, '')}",
+            f"Dev, {scores['dev_clips']:,} clips: {_figures(scores, 'dev_')}",
+        ]
+    if folds["count"] == 1:
+        method = f"On {scores['clips']:,} test clips, after fitting on the other clips"
+    else:
+        method = f"Pooled over {folds['count']} folds"
+    return [f"{method} (scheme: {folds['scheme']}). {refit}", _figures(scores, "")]
+
+
+def _figures(scores: dict[str, Any], prefix: str) -> str:
+    uar, war, f1, ece = (
+        fraction(scores[prefix + key]) for key in ("uar", "war", "macro_f1", "ece")
+    )
+    rest = f"WAR {war}, macro F1 {f1}, calibration error {ece}."
+    if interval := interval_text(scores, f"{prefix}uar", fraction):
+        return f"UAR {uar} (95% interval {interval}), {rest}"
+    return f"UAR {uar}, {rest} {NO_INTERVAL}"
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown_text(line)}" for line in lines)

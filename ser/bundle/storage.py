@@ -1,0 +1,143 @@
+"""A model as a folder of safetensors and JSON, which needs neither DVC nor the training data."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from ser.core.files import atomic, file_digest, tensor_bytes, write_json, write_text
+from ser.core.state import State, nested, part
+from ser.errors import SerError
+from ser.features.digests import weights_digest
+from ser.features.probe import Probe
+from ser.features.weight_files import CONFIG, SAFETENSORS, in_folder, weight_files
+
+FORMAT = 2
+"""Format 1 has no probes, and does not name the commit of a hub model."""
+INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
+PROBES, CARRIED = "probes.safetensors", "weights/"
+SAVED_MODEL = ("saved_model.pb", "variables/*", "assets/*")
+
+
+@dataclass(frozen=True)
+class BundledGroup:
+    """A feature group. `carried` is the option that names weights inside the bundle, if any."""
+
+    group: str
+    options: dict[str, Any]
+    made_with: dict[str, Any]
+    carried: str | None = None
+    probe: Probe | None = None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    system: str
+    classes: list[str]
+    audio: dict[str, bool]
+    features: list[BundledGroup]
+    longest_clip_seconds: float
+    held_out: dict[str, Any]
+    """The system's entry in summary.json, with its marks: synthetic, transductive.
+
+    An interval that cannot be given is None.
+    """
+
+
+def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        features = _carry_weights(bundle.features, scratch)
+        (scratch / WEIGHTS).write_bytes(tensor_bytes(state))
+        probes: State = {}
+        for group in features:
+            probes |= nested(group.group, group.probe or {})
+        (scratch / PROBES).write_bytes(tensor_bytes(probes))
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+        index = {
+            "format": FORMAT,
+            **asdict(bundle),
+            "features": [{k: v for k, v in vars(g).items() if k != "probe"} for g in features],
+            "files": {path.relative_to(scratch).as_posix(): file_digest(path) for path in files},
+        }
+        write_json(scratch / INDEX, index | {"checksum": _checksum(index)})
+        write_text(scratch / CARD, card)
+
+
+def read_bundle(folder: Path) -> tuple[Bundle, State]:
+    index = _read_index(folder)
+    files = index.pop("files")
+    for name, digest in files.items():
+        digest_of = weights_digest if name.startswith(CARRIED) else file_digest
+        if not (folder / name).is_file() or digest_of(folder / name) != digest:
+            raise _damaged(folder / name)
+    probes = safetensors.numpy.load_file(folder / PROBES) if PROBES in files else {}
+    features = [
+        BundledGroup(**group, probe=part(probes, group["group"]) or None)
+        for group in index.pop("features")
+    ]
+    return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
+
+
+def _read_index(folder: Path) -> dict[str, Any]:
+    path = folder / INDEX
+    if not path.is_file():
+        raise SerError(
+            f"{folder} is no model: it has no {INDEX}. Name the folder that the export stage "
+            "wrote, data/model, or a copy of it."
+        )
+    try:
+        index = json.loads(path.read_bytes())
+        newer, checksum = index["format"] > FORMAT, index.pop("checksum", None)
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path) from error
+    if newer:
+        raise SerError(
+            f"{folder} has bundle format {index['format']}, but this ser reads up to {FORMAT}. "
+            "It was made by a newer version: upgrade ser."
+        )
+    if checksum != _checksum(index):
+        raise _damaged(path)
+    del index["format"]
+    return index
+
+
+def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGroup]:
+    """Copy weights from the user's disk, once for the groups that share them."""
+    places: dict[Path, str] = {}
+    carrying = []
+    for group in groups:
+        if group.carried:
+            source = Path(group.options[group.carried]).expanduser()
+            inside = places.setdefault(source, f"{CARRIED}{group.group}")
+            group = replace(group, options=group.options | {group.carried: inside})
+        carrying.append(group)
+    for source, inside in places.items():
+        _copy_weights(source, folder / inside)
+    return carrying
+
+
+def _copy_weights(source: Path, target: Path) -> None:
+    for file in [source] if source.is_file() else _files_to_carry(source):
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
+def _files_to_carry(folder: Path) -> list[Path]:
+    """Those of a model in Hugging Face's format, or of a TensorFlow SavedModel."""
+    weights = weight_files(in_folder(folder), SAFETENSORS)
+    patterns = [CONFIG, SAFETENSORS[1] if weights else "model*.safetensors", *SAVED_MODEL]
+    return [*weights, *(file for pattern in patterns for file in folder.glob(pattern))]
+
+
+def _checksum(index: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(index, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(path: Path) -> SerError:
+    return SerError(f"{path} is missing or damaged. Copy the model again, or rerun `dvc repro`.")

@@ -1,0 +1,1 @@
+"""Heads that turn vectors into class scores, their search, and calibration."""

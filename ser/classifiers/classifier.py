@@ -1,0 +1,56 @@
+"""Scaling, search and fit of the classifier that ends the baseline and the fusion system."""
+
+from typing import Any
+
+import numpy as np
+
+from ser.classifiers import svm
+from ser.classifiers.alternatives import RIVALS
+from ser.classifiers.scaling import fit_scaler, scale
+from ser.classifiers.search import MOST_SEARCHED, Choice, search
+from ser.classifiers.settings import SvmSettings
+from ser.core.state import State, nested, part
+from ser.splits.targets import Targets
+
+
+def choose(values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int) -> Choice[Any]:
+    sample = targets.sample(MOST_SEARCHED, seed)
+    values, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
+    if settings.classifier == "svm":
+        return svm.choose(values, targets, svm.grid(settings.kernels, settings.gamma, settings.c))
+    rival = RIVALS[settings.classifier]
+
+    def held_scores(candidate: Any, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
+        return rival.scores(rival.fit(values[seen], targets[seen], candidate, seed), values[held])
+
+    return search(rival.candidates(seed), targets, held_scores)
+
+
+def fit(values: np.ndarray, targets: Targets, kind: str, setting: Any, seed: int) -> State:
+    scaler = fit_scaler(values)
+    solve = svm.fit if kind == "svm" else RIVALS[kind].fit
+    state = solve(_unit(scaler, values), targets, setting, seed)
+    return nested("scaler", scaler) | nested(kind, state)
+
+
+def scores(state: State, values: np.ndarray) -> np.ndarray:
+    kind = next(kind for kind in ("svm", *RIVALS) if part(state, kind))
+    score = svm.scores if kind == "svm" else RIVALS[kind].scores
+    return score(part(state, kind), _unit(part(state, "scaler"), values))
+
+
+def notes(kind: str, clips: int) -> list[str]:
+    """What a report must say about how a corpus of this size was fitted."""
+    if kind != "svm" or clips <= svm.MOST_EXACT:
+        return []
+    return [
+        f"On training parts of over {svm.MOST_EXACT:,} clips the SVM is approximate: stochastic "
+        f"descent, on {svm.LANDMARKS:,} Nystroem features unless its kernel is linear."
+    ]
+
+
+def _unit(scaler: State, values: np.ndarray) -> np.ndarray:
+    """Z-scores with a mean squared norm of 1, so one grid of C and gamma suits any width."""
+    scaled = scale(scaler, values)
+    scaled *= np.float32(values.shape[1] ** -0.5)
+    return scaled

@@ -1,0 +1,1 @@
+"""Where work runs: threads, processes, a GPU or a Ray cluster."""

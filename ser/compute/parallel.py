@@ -1,0 +1,181 @@
+"""The one map function behind all parallel work, and its pools of threads and processes."""
+
+import ctypes
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from ser.compute.startup import environment_defaults, owns_process
+from ser.errors import SerError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Submit = Callable[[Any], Future[Any]]
+Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[tuple[Submit, int]]]
+
+READ_AHEAD = 8
+
+
+@dataclass(frozen=True)
+class Done:
+    """An item whose result is already known."""
+
+    result: Any
+
+
+def worker_count(default: int = 0) -> int:
+    """`SER_WORKERS`, or else `default`, or else the number of cores."""
+    setting = os.environ.get("SER_WORKERS")
+    if not setting:
+        with environment_defaults(KMP_INIT_AT_FORK="FALSE"):  # joblib would set it for good.
+            import joblib  # It counts the cores that a container may really use.
+
+        return default or int(joblib.cpu_count())
+    if not setting.isdecimal() or int(setting) < 1:
+        raise SerError(f"SER_WORKERS is {setting!r}. Set it to a whole number above 0.")
+    return int(setting)
+
+
+@contextmanager
+def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
+    """The pool for work that releases the GIL."""
+    workers = worker_count()
+    executor = ThreadPoolExecutor(workers)
+    try:
+        with _one_blas_thread():
+            yield lambda item: executor.submit(function, item), workers
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """OpenBLAS has one thread count for the whole process, so in another program it stays."""
+    if not owns_process():
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, user_api="blas")
+
+
+@contextmanager
+def processes(
+    function: Callable[[Any], Any], workers: int, start_method: str | None = None
+) -> Iterator[tuple[Submit, int]]:
+    """The pool for work that seeds a global generator. Each worker receives `function` once."""
+    context = multiprocessing.get_context(start_method)
+    others = set(multiprocessing.active_children())
+    # A forked worker that collected our garbage would wait for threads that it does not have.
+    gc.freeze()
+    executor = ProcessPoolExecutor(workers, context, _start_worker, (function,))
+    try:
+        yield lambda item: executor.submit(_run_in_worker, item), workers
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        raise
+    finally:
+        executor.shutdown()
+        gc.unfreeze()
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item | Done],
+    pool: Pool = threads,
+    finished: Callable[[int, Result], None] = lambda place, result: None,
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, reading only a little ahead in `items`.
+
+    `finished` gets each computed result and its place as it arrives, even ahead of its turn.
+    """
+    with pool(function) as (submit, workers):
+        arrivals: SimpleQueue[tuple[int, Future[Result]]] = SimpleQueue()
+        results: dict[int, Result] = {}
+        waiting: deque[int] = deque()
+
+        def arrive(place: int, future: Future[Result]) -> None:
+            arrivals.put((place, future))
+
+        def oldest() -> Result:
+            while waiting[0] not in results:
+                place, future = arrivals.get()
+                results[place] = future.result()
+                finished(place, results[place])
+            return results.pop(waiting.popleft())
+
+        for place, item in enumerate(items):
+            waiting.append(place)
+            if isinstance(item, Done):
+                results[place] = item.result
+            else:
+                submit(item).add_done_callback(partial(arrive, place))
+            if len(waiting) > READ_AHEAD * workers:
+                yield oldest()
+        while waiting:
+            yield oldest()
+
+
+def use_one_core() -> None:
+    """Keep this thread's torch off the cores of the other workers.
+
+    `torch.set_num_threads` would also set the count of every thread that starts later.
+    """
+    if torch := sys.modules.get("torch"):
+        torch.get_num_threads()  # A thread's first call resets its counts, so it must come first.
+        for set_count in _thread_count_setters(torch._C.__file__):
+            set_count(1)
+
+
+@cache
+def _thread_count_setters(torch_library: str) -> list[Callable[[int], object]]:
+    """Those of the OpenMP and the MKL that torch is linked with. Both act on the calling thread."""
+    library = ctypes.CDLL(torch_library)
+    names = ("omp_set_num_threads", "MKL_Set_Num_Threads_Local")  # ARM builds have no MKL.
+    return [getattr(library, name) for name in names if hasattr(library, name)]
+
+
+def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    """Show a bar on a terminal, and a line for each quarter in a log."""
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False)
+    if console.is_terminal:
+        from rich.progress import track
+
+        yield from track(items, description, total=total, console=console)
+        return
+    for done, item in enumerate(items, start=1):
+        if done * 4 // total > (done - 1) * 4 // total:
+            console.print(f"{description}: {done}/{total}")
+        yield item
+
+
+_worker_function: Callable[[Any], Any]
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _worker_function
+    _worker_function = function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C and stops us.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(item: Any) -> Any:
+    return _worker_function(item)

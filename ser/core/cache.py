@@ -1,0 +1,138 @@
+"""Finished clips and folds, kept outside DVC so that no rerun repeats them."""
+
+import hashlib
+import json
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+
+from ser.compute.parallel import Done, Pool, parallel_map, threads
+from ser.core.files import tensor_bytes, write_bytes
+
+Item = TypeVar("Item")
+Arrays = dict[str, np.ndarray]
+
+FOLDS, FINISHED = "folds", ".finished"
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("SER_CACHE") or platformdirs.user_cache_dir("ser")).expanduser()
+
+
+class Cache:
+    """Results of one computation. `identity` holds all that decides them, bar the item itself."""
+
+    def __init__(self, kind: str, identity: Any) -> None:
+        digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+        self.folder = cache_root() / "results" / kind / digest[:32]
+
+    def get(self, key: str) -> Arrays | None:
+        try:
+            stored = (self.folder / key).read_bytes()
+        except FileNotFoundError:
+            return None
+        # A power cut can leave a renamed file without its contents.
+        checksum, payload = stored[:4], stored[4:]
+        return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        payload = tensor_bytes(arrays)
+        self.write(key, _crc(payload) + payload)
+
+    def write(self, name: str, content: bytes) -> None:
+        with suppress(FileNotFoundError):  # Another process has just cleared the folder.
+            write_bytes(self.folder / name, content)
+
+    def once(self, make: Callable[[], Arrays]) -> Arrays:
+        """A computation's only result. Prediction needs these, also where it cannot write."""
+        with suppress(OSError):
+            if found := self.get("result"):
+                return found
+        made = make()
+        with suppress(OSError):
+            self.put("result", made)
+        return made
+
+    def map(
+        self,
+        function: Callable[[Item], Arrays],
+        keyed_items: Iterable[tuple[str, Item]],
+        pool: Pool = threads,
+    ) -> Iterator[Arrays]:
+        """Yield each item's result in order, computing and keeping those that are missing.
+
+        Only this process touches the cache, so workers need not share it.
+        """
+        missing: dict[int, str] = {}
+
+        def items() -> Iterator[Item | Done]:
+            for place, (key, item) in enumerate(keyed_items):
+                if found := self.get(key):
+                    yield Done(found)
+                else:
+                    missing[place] = key
+                    yield item
+
+        def keep(place: int, arrays: Arrays) -> None:
+            self.put(missing.pop(place), arrays)
+
+        return parallel_map(function, items(), pool, keep)
+
+
+def _crc(payload: bytes) -> bytes:
+    return zlib.crc32(payload).to_bytes(4, "big")
+
+
+def cache_usage() -> dict[str, tuple[int, int]]:
+    """The count and the bytes of the results of each kind."""
+    usage: dict[str, tuple[int, int]] = {}
+    for folder in result_folders():
+        for file in filter(_is_result, folder.glob("*")):
+            with suppress(FileNotFoundError):  # A run may be tidying up.
+                count, size = usage.get(folder.parent.name, (0, 0))
+                usage[folder.parent.name] = count + 1, size + file.stat().st_size
+    return usage
+
+
+def clear_cache() -> None:
+    """Downloads stay, and so does whatever ser did not write."""
+    for folder in result_folders():
+        delete_results(folder)
+
+
+def result_folders(kind: str = "*") -> list[Path]:
+    return sorted((cache_root() / "results").glob(f"{kind}/{'[0-9a-f]' * 32}/"))
+
+
+def delete_results(folder: Path) -> None:
+    """Delete ser's files in one of `result_folders`, and the folders that this leaves empty."""
+    own = [file for file in folder.glob("*") if _is_result(file) or _is_bookkeeping(file)]
+    for file in own:
+        file.unlink(missing_ok=True)
+    if own:
+        with suppress(OSError):  # They hold something else.
+            folder.rmdir()
+            folder.parent.rmdir()
+
+
+def _is_result(file: Path) -> bool:
+    """By its start: a checksum, then the length and the first key of a safetensors header."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(14)
+    except OSError:
+        return False
+    return start[8:] == b'\0\0\0\0{"' and not file.name.startswith(".")
+
+
+def _is_bookkeeping(file: Path) -> bool:
+    is_mark = file.name == FINISHED and file.parent.parent.name == FOLDS
+    return is_mark or bool(re.fullmatch(r"\.partial-[0-9a-f]{32}", file.name))

@@ -1,0 +1,72 @@
+"""Finding a component by name: one of ser's own modules, or another package's entry point."""
+
+import importlib
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from types import ModuleType
+from typing import Generic, TypeVar
+
+from ser.errors import SerError, suggestion
+
+Component = TypeVar("Component")
+
+
+@dataclass(frozen=True)
+class Registry(Generic[Component]):
+    """The components are the `attribute` of each module in `package` that has one.
+
+    Other packages add theirs as entry points, in a group with the name of `package`.
+    """
+
+    kind: str
+    package: str
+    attribute: str
+
+    def __getitem__(self, name: str) -> Component:
+        if (component := self._own(name)) is not None:
+            return component
+        if name not in (added := _entry_points(self.package)):
+            raise SerError(
+                f"{name} is no {self.kind}. {suggestion(name, self.names())} "
+                "If another package adds it, install that here."
+            )
+        try:
+            found = added[name].load()
+            return getattr(found, self.attribute) if isinstance(found, ModuleType) else found
+        except (ImportError, AttributeError) as error:
+            cause = f"its entry point, {added[name].value}, fails: {error}"
+            raise SerError(f"Cannot load the {self.kind} {name}, as {cause}") from error
+
+    def built_in(self) -> list[str]:
+        return [name for name in _modules(self.package) if self._own(name) is not None]
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.built_in(), *_entry_points(self.package)]))
+
+    def module(self, name: str) -> str:
+        if self._own(name) is not None:
+            return f"{self.package}.{name}"
+        self[name]  # It fails with a message if there is no such component.
+        return _entry_points(self.package)[name].module
+
+    def name_of(self, component: Component, module: str) -> str:
+        """`module` defines the component."""
+        added = {} if module.startswith(f"{self.package}.") else _entry_points(self.package)
+        return next((n for n in added if self[n] is component), module.rpartition(".")[2])
+
+    def _own(self, name: str) -> Component | None:
+        if name not in _modules(self.package):
+            return None
+        return getattr(importlib.import_module(f"{self.package}.{name}"), self.attribute, None)
+
+
+@cache
+def _modules(package: str) -> list[str]:
+    return [found.name for found in pkgutil.iter_modules(importlib.import_module(package).__path__)]
+
+
+@cache
+def _entry_points(group: str) -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=group)}

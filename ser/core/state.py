@@ -1,0 +1,34 @@
+"""What a fit leaves behind: named arrays, which safetensors stores and any host can read."""
+
+import numpy as np
+
+State = dict[str, np.ndarray]
+Groups = dict[str, np.ndarray]
+"""A (clips, values) matrix for each feature group."""
+Clip = dict[str, np.ndarray]
+"""One clip's values in each feature group."""
+
+
+def nested(prefix: str, state: State) -> State:
+    return {f"{prefix}.{name}": value for name, value in state.items()}
+
+
+def part(state: State, prefix: str) -> State:
+    start = f"{prefix}."
+    return {k.removeprefix(start): v for k, v in state.items() if k.startswith(start)}
+
+
+def as_groups(clip: Clip) -> Groups:
+    return {name: values[None] for name, values in clip.items()}
+
+
+def rows_of(groups: Groups, rows: np.ndarray) -> Groups:
+    return {name: values[rows] for name, values in groups.items()}
+
+
+def concatenate(groups: Groups) -> np.ndarray:
+    return np.hstack([groups[name] for name in sorted(groups)])
+
+
+def blocks(values: np.ndarray, size: int = 1024) -> list[np.ndarray]:
+    return [values[start : start + size] for start in range(0, len(values) or 1, size)]

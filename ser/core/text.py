@@ -1,0 +1,21 @@
+"""Users' labels and names, written so that they stay text."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&|])", r"\\\1", " ".join(text.split()))
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    header = list(rows[0])
+    lines = [header, ["---"] * len(header), *([row[key] for key in header] for row in rows)]
+    return "\n".join(f"| {' | '.join(map(markdown_text, line))} |" for line in lines)

@@ -1,0 +1,124 @@
+"""A user's own recordings, labelled by tables, a file-name pattern or their folders."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ser.corpora.base import Clip, Corpus, Scan
+from ser.corpora.custom.class_folders import label_by_folder
+from ser.corpora.custom.folders_or_tables import label_from_folders
+from ser.corpora.custom.label_table import LabelTable
+from ser.corpora.custom.patterns import Pattern
+from ser.corpora.custom.recordings import Recordings
+from ser.corpora.custom.table_search import FolderTables, table_paths
+from ser.corpora.settings import Source
+from ser.corpora.speakers import unify_speakers
+from ser.errors import SerError
+from ser.metadata.kaldi import RECORDINGS
+from ser.metadata.labels import are_ratings, class_name, is_no_speech, one_spelling
+from ser.metadata.manifest import some
+from ser.metadata.split_names import parts_named
+
+
+def scan(root: Path, source: Source) -> Scan:
+    found, recordings = Scan(), Recordings(root)
+    used: list[LabelTable] = []
+    try:
+        _label(found, recordings, source, used)
+        _settle_classes(found)
+    except SerError as error:
+        account = [*found.account, *_ignored_tables(recordings, used)]
+        raise SerError("\n".join([str(error), *account])) from error
+    found.account += _ignored_tables(recordings, used)
+    unify_speakers(found)
+    return found
+
+
+def _label(found: Scan, recordings: Recordings, source: Source, used: list[LabelTable]) -> None:
+    """Fill `found` from the first source of labels, and `used` with the tables that were read."""
+    pattern = Pattern(source.pattern) if source.pattern else None
+    labels_in_names = pattern is not None and "label" in pattern.fields
+    tables = None
+    if source.labels:
+        used.append(LabelTable(Path(source.labels).expanduser(), recordings, source.columns))
+    elif not labels_in_names:
+        tables = FolderTables(recordings, source.columns)
+        used += tables.label_tables(_classes_by_folder(recordings))
+    if used:
+        _read_tables(found, used, needs_labels=not labels_in_names)
+    else:
+        found.clips = [Clip(path, "") for path in recordings.paths]
+    if pattern:
+        _fill_from_names(found, pattern)
+    if tables and not used and found.clips:
+        used += label_from_folders(found, tables, source.columns)
+
+
+def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> None:
+    for table in tables:
+        table.scan_into(found, needs_labels)
+    if len(set().union(*(parts_named(table.name) for table in tables))) > 1:
+        found.account.append("The tables are pooled. To keep their split, give it in folds.file.")
+    named = set().union(*(table.named for table in tables))
+    unnamed = sorted(set(tables[0].recordings.paths) - named)
+    found.note_files(unnamed, f"left out, with no row in {some([t.name for t in tables])}")
+
+
+def _classes_by_folder(recordings: Recordings) -> dict[str, str]:
+    """Empty unless the folders give two classes or more."""
+    try:
+        clips = label_by_folder(
+            [Clip(path, "") for path in recordings.paths], recordings.root
+        ).clips
+    except SerError:
+        return {}
+    classes = {clip.path: class_name(clip.label) for clip in clips}
+    return classes if len(set(classes.values())) > 1 else {}
+
+
+def _fill_from_names(found: Scan, pattern: Pattern) -> None:
+    """The pattern supplies what the table, if there is one, leaves open."""
+    clips, found.clips = found.clips, []
+    supplied: set[str] = set()
+    for clip in clips:
+        fields = pattern.match(clip.path)
+        if fields is not None:
+            missing: dict[str, Any] = {n: v for n, v in fields.items() if not getattr(clip, n)}
+            supplied |= missing.keys()
+            found.clips.append(replace(clip, **missing))
+        elif all(getattr(clip, name) for name in pattern.fields):
+            found.clips.append(clip)
+        else:
+            found.problems.append(f"{clip.path} does not match the pattern {pattern.text}.")
+    gives = " and ".join(f"the {name}s" for name in pattern.fields if name in supplied)
+    found.account.append(f"The pattern {pattern.text} gives {gives or 'nothing'}.")
+
+
+def _settle_classes(found: Scan) -> None:
+    """Give each class one spelling, and leave out what is no class."""
+    names = {label: class_name(label) for label in {clip.label for clip in found.clips}}
+    spelling = one_spelling(names.values())
+    if any("." in name or "," in name for name in names.values()) and are_ratings(names.values()):
+        raise SerError(f"The labels are ratings, and ser learns classes: {some(sorted(names))}.")
+    clips, found.clips, silent = found.clips, [], []
+    for clip in clips:
+        name = spelling[names[clip.label]]
+        if is_no_speech(name):
+            silent.append(clip.path)
+        elif name:
+            found.clips.append(replace(clip, label=name))
+        else:
+            found.problems.append(f"{clip.path} has no label: {clip.label} is no class.")
+    if silent:
+        files = some(sorted(set(silent)))
+        found.notes.append(f"{len(silent)} clip(s) left out, as `no speech` is no class: {files}.")
+
+
+def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:
+    read = {table.sheet.path.resolve() for table in used}
+    read |= {path.with_name(RECORDINGS) for path in read if path.name == "segments"}
+    names = [recordings.name_of(p) for p in table_paths(recordings) if p.resolve() not in read]
+    return [f"Ignored tables: {some(names)}."] if names else []
+
+
+CORPUS = Corpus(title="own recordings", scan=scan, layout="audio or video files", acted=False)

@@ -1,0 +1,144 @@
+"""Running a fit on each fold's training part, and once on all clips for the exported model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ser.compute.parallel import progress
+from ser.compute.pools import Work, on_one_core
+from ser.core import layout
+from ser.core.cache import Arrays
+from ser.core.code import code_digest
+from ser.core.files import atomic, file_digest, tensor_bytes
+from ser.core.state import State, part
+from ser.core.tables import DataFolder, write_table
+from ser.crossval.checkpoints import ALL, load_checkpoints
+from ser.crossval.resuming import fold_cache, mark_finished
+from ser.splits.parts import DEV, TEST, in_part, read_clips
+from ser.splits.targets import Targets
+
+OVERCONFIDENT = (
+    "A training part has no second known speaker to calibrate on, so probabilities run high for "
+    "new voices."
+)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """All that a fit may know of a fold. The labels of its held-out clips are not here."""
+
+    name: str
+    train: np.ndarray
+    test: np.ndarray
+    dev: np.ndarray
+    """Empty unless the folds are a split with a dev part."""
+
+    targets: Targets
+    by_speaker: bool
+    """False with one speaker, or none named: inner folds then only keep equal audio together."""
+
+    earlier: State = field(default_factory=dict)
+    """What earlier stages fitted on this fold, nested by stage."""
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The rows to predict: test's, then dev's."""
+        return np.concatenate([self.test, self.dev])
+
+
+class CrossValidation:
+    """The folds of a `data` folder, and the place where a stage leaves what it fitted."""
+
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        self.clips = read_clips(DataFolder(data))
+        numbers = self.clips["fold"].to_numpy()
+        held_out = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
+        held_out[ALL] = np.zeros(len(numbers), bool)
+        self.folds = [self._fold(name, rows) for name, rows in held_out.items()]
+
+    def run(
+        self,
+        stage: str,
+        job: Callable[[Fold], Arrays],
+        settings: Any,
+        inputs: list[Path],
+        work: Work,
+        after: Sequence[str] = (),
+    ) -> dict[str, Arrays]:
+        """Run `job` on each fold, and save its `state.*` arrays and its `curve`.
+
+        Returns each fold's other arrays. If the run is killed, the next one with the same code,
+        `settings` and `inputs` keeps the folds that were finished.
+        """
+        files = [self.data / layout.MANIFEST, self.data / layout.FOLDS, *inputs]
+        files += [self.data / layout.checkpoint(name, f.name) for name in after for f in self.folds]
+        code = code_digest(__name__, getattr(job, "func", job).__module__)
+        cache = fold_cache([stage, code, repr(settings), [*map(file_digest, files)]])
+        keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
+        count = len(self.folds)
+        results = cache.map(partial(on_one_core, job), keyed, work.pool(count))
+        rest = {}
+        with atomic(self.data / layout.CHECKPOINTS / stage) as folder:
+            folder.mkdir()
+            for result, fold in zip(progress(results, stage, count), self.folds, strict=True):
+                (folder / f"{fold.name}.safetensors").write_bytes(
+                    tensor_bytes(part(result, "state"))
+                )
+                rest[fold.name] = {k: v for k, v in result.items() if not k.startswith("state.")}
+        if "curve" in rest[ALL]:
+            self._write_curves(stage, rest)
+        mark_finished(cache, self.data)
+        return rest
+
+    def with_earlier(self, fold: Fold, stages: Sequence[str]) -> Fold:
+        return replace(fold, earlier=load_checkpoints(self.data, stages, fold.name))
+
+    def write_predictions(
+        self, system: str, results: dict[str, Arrays], record: dict[str, Any]
+    ) -> None:
+        """Join each fold's `probabilities`, a row for each `held_out` clip, with the labels."""
+        classes = sorted(set(self.clips["label"]))
+        chances = np.zeros((len(self.clips), len(classes)))
+        predicted = np.empty(len(self.clips), object)
+        for fold, result in self.tested(results):
+            columns = np.array([classes.index(name) for name in fold.targets.classes])
+            rows, probabilities = fold.held_out, result["probabilities"]
+            chances[np.ix_(rows, columns)] = probabilities
+            predicted[rows] = np.take(fold.targets.classes, probabilities.argmax(1))
+        table = self.clips.filter(["id", "speaker", "fold", "split", "label"])
+        table = table.assign(predicted=predicted)
+        table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
+        record = {"classes": self.folds[-1].targets.classes, **record}
+        if not all(fold.by_speaker for fold in self.folds):
+            record["notes"] = [*record["notes"], OVERCONFIDENT]
+        for split in (DEV, TEST):
+            path = self.data / layout.predictions(system, split)
+            write_table(path, table[in_part(table, split)], {"transductive": False, **record})
+
+    def tested(self, results: dict[str, Arrays]) -> Iterator[tuple[Fold, Arrays]]:
+        return ((fold, results[fold.name]) for fold in self.folds if len(fold.held_out))
+
+    def _fold(self, name: str, held_out: np.ndarray) -> Fold:
+        train = self.clips[~held_out]
+        by_speaker = train["session"].nunique() > 1
+        same_audio = "recording" if "recording" in train else "audio_hash"  # In format 1.
+        apart = "session" if by_speaker else same_audio
+        targets = Targets.of(train["label"].tolist(), train[apart].tolist())
+        test, dev = (np.flatnonzero(held_out & in_part(self.clips, s)) for s in (TEST, DEV))
+        return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker)
+
+    def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
+        rows = [
+            (fold.name.removeprefix("fold-"), epoch, loss)
+            for fold, result in self.tested(results)
+            for epoch, loss in enumerate(result["curve"], start=1)
+        ]
+        with atomic(self.data / layout.curve(stage)) as scratch:
+            table = pd.DataFrame(rows, columns=["fold", "epoch", "loss"])
+            table.to_csv(scratch, index=False, lineterminator="\n")

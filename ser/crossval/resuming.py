@@ -1,0 +1,24 @@
+"""Keeping fitted folds in the cache until DVC holds them, so that a crash loses none."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ser.core.cache import FINISHED, FOLDS, Cache, delete_results, result_folders
+
+
+def fold_cache(identity: list[Any]) -> Cache:
+    """`identity` must hold the fit's `code_digest`, which covers its libraries."""
+    return Cache(FOLDS, identity)
+
+
+def mark_finished(cache: Cache, data: Path) -> None:
+    """The folds stay for now, as the disk may yet fill while DVC stores the stage's outputs."""
+    cache.write(FINISHED, bytes(data.resolve()))
+
+
+def forget_finished(data: Path) -> None:
+    for folder in result_folders(FOLDS):
+        with suppress(OSError):  # It is unfinished, or another experiment is doing the same.
+            if (folder / FINISHED).read_bytes() == bytes(data.resolve()):
+                delete_results(folder)

@@ -1,0 +1,1 @@
+"""Questions about finished runs: `ser compare`, `ser study` and `ser robustness`."""

@@ -1,0 +1,114 @@
+"""Running a feature group over clips, never twice for the same audio."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ser.compute.cluster import cluster_address, on_cluster
+from ser.compute.parallel import Pool, parallel_map, progress, threads, use_one_core
+from ser.core.cache import Arrays, Cache
+from ser.core.code import digest_files, source_files
+from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors
+from ser.features.base import FeatureGroup
+from ser.features.loading import loaded
+from ser.features.probe import make_probe, probe_as_text, probe_sounds
+from ser.features.registry import name_of
+
+Preparation = Callable[[np.ndarray], np.ndarray]
+"""A frozen dataclass that turns a decoded clip into what the extractor hears."""
+
+
+@dataclass(frozen=True)
+class Unprepared:
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        return signal
+
+
+def extract_table(group: FeatureGroup, prepare: Preparation, audio: Path, table: Path) -> None:
+    rows, columns = extract_all(group, prepare, audio, name_of(group)), group.columns()
+    record = describe(group, prepare)
+    if group.frame_ms:
+        write_sequences(table, rows, record | {"columns": columns, "frame_ms": group.frame_ms})
+    else:
+        write_vectors(table, rows, columns, record)
+
+
+def extract_all(
+    group: FeatureGroup, prepare: Preparation, audio: Path, title: str
+) -> Iterator[tuple[str, np.ndarray]]:
+    return progress(extract(group, prepare, stream_sequences(audio)), title, count_rows(audio))
+
+
+def extract(
+    group: FeatureGroup, prepare: Preparation, clips: Iterable[tuple[str, np.ndarray]]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each clip's id and values, in order."""
+    whole = group.whole().pinned()  # A branch may mean another commit to each worker.
+    record = _workers_record(whole)
+    code = digest_files(
+        {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
+    )
+    preparation = [type(prepare).__name__, _fields(prepare)]
+    cache = Cache(name_of(whole), [code, type(whole).__name__, record, preparation])
+    kept = group.kept()
+    job = partial(_extract_clip, whole, json.dumps(record), prepare)
+    ids = []
+
+    def keyed() -> Iterator[tuple[str, np.ndarray]]:
+        for clip, signal in clips:
+            ids.append(clip)
+            yield hashlib.sha256(np.ascontiguousarray(signal).data).hexdigest(), signal
+
+    for row, arrays in enumerate(cache.map(job, keyed(), _pool(whole))):
+        yield ids[row], arrays["values"][..., kept]
+
+
+def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
+    """What a table records, and a bundle needs, to extract the same values again."""
+    return {
+        "group": name_of(group),
+        "options": _fields(group.pinned()),
+        "made_with": _workers_record(group.pinned()),
+        "probe": _probe(group),
+        "on_disk": group.field_on_disk(),
+        "licence": group.licence,
+        **_fields(prepare),
+    }
+
+
+def _probe(group: FeatureGroup) -> str:
+    """Extracted as the clips are: by the same workers, and into the same cache."""
+    sounds = probe_sounds(network=bool(group.weights_field))
+    rows = extract(group, Unprepared(), (("probe", sound) for sound in sounds))
+    return probe_as_text(make_probe(sounds, [values for _, values in rows]))
+
+
+def _pool(group: FeatureGroup) -> Pool:
+    return partial(on_cluster, networks=bool(group.weights_field)) if cluster_address() else threads
+
+
+def _workers_record(group: FeatureGroup) -> dict[str, Any]:
+    """A cluster's hardware, and with it the precision, need not be this machine's."""
+    if not cluster_address():
+        return group.record()
+    (record,) = parallel_map(methodcaller("record"), [group], _pool(group))
+    return record
+
+
+def _extract_clip(
+    group: FeatureGroup, record: str, prepare: Preparation, signal: np.ndarray
+) -> Arrays:
+    extractor = loaded(group, record, exactly=True)
+    use_one_core()
+    return {"values": extractor(prepare(signal))}
+
+
+def _fields(settings: Any) -> dict[str, Any]:
+    return asdict(settings)

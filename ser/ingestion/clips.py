@@ -1,0 +1,154 @@
+"""Decodes the clips of a listing, in parallel and each only once."""
+
+import hashlib
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ser.audio import decoding, losses
+from ser.audio.losses import Loss
+from ser.audio.preprocessing import speech_frames
+from ser.compute.parallel import parallel_map, progress
+from ser.core.cache import Arrays, Cache
+from ser.core.code import code_digest
+from ser.core.files import file_digest
+from ser.errors import SerError
+
+# Annotators round times, so a segment may end a little after its recording.
+OVERHANG_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One clip's place in a file."""
+
+    id: str
+    file: Path
+    name: str
+    sha256: str
+    start: float
+    end: float | None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Stops just past the limit, so that an overlong clip is refused unread."""
+        return self.start, min(self.end or math.inf, self.start + decoding.MAX_CLIP_SECONDS + 1)
+
+    @property
+    def is_whole_file(self) -> bool:
+        return not self.start and not self.end
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(
+            repr((self.sha256, self.span, self.is_whole_file)).encode()
+        ).hexdigest()
+
+
+@dataclass(frozen=True)
+class Measured:
+    id: str
+    audio_hash: str = ""
+    duration: float = 0.0
+    problem: str = ""
+    note: str = ""
+    has_speech: bool = False
+
+
+def measure(clips: pd.DataFrame) -> pd.DataFrame:
+    """Add the fields of `Measured` to a listing's clips and their `root`."""
+    cache = _cache()
+    by_file = defaultdict(list)
+    for cut in sorted(_cuts(clips), key=lambda cut: (not cut.is_whole_file, cut.start)):
+        by_file[cut.file].append(cut)
+    files = parallel_map(lambda cuts: _measure_file(cuts, cache), by_file.values())
+    results = [vars(clip) for file in progress(files, "Decoding", len(by_file)) for clip in file]
+    return clips.merge(pd.DataFrame(results), on="id")
+
+
+def signals(clips: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    """Each measured clip's id and samples, in order."""
+    cache = _cache()
+    for cut in _cuts(clips):
+        arrays = cache.get(cut.key) or next(_decode([cut], cache))
+        yield cut.id, arrays["signal"]
+
+
+def _cache() -> Cache:
+    return Cache("audio", [code_digest("ser.audio.decoding"), decoding.decoder_versions()])
+
+
+def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
+    for clip in clips.itertuples():
+        start = 0.0 if math.isnan(clip.start) else float(clip.start)
+        end = None if math.isnan(clip.end) else float(clip.end)
+        yield Cut(clip.id, Path(clip.root, clip.path), clip.name, clip.sha256, start, end)
+
+
+def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
+    measured, missing = [], []
+    for cut in cuts:
+        if arrays := cache.get(cut.key):
+            measured.append(_measure(cut, arrays))
+        else:
+            missing.append(cut)
+    try:
+        for cut, arrays in zip(missing, _decode(missing, cache), strict=False):
+            measured.append(_measure(cut, arrays))
+    except SerError as error:
+        # The manifest's record must hold no path of this machine.
+        problem = str(error).replace(str(cuts[0].file), cuts[0].name)
+        done = {clip.id for clip in measured}
+        measured += [Measured(cut.id, problem=problem) for cut in cuts if cut.id not in done]
+    return measured
+
+
+def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
+    file = cuts[0].file
+    if not file.is_file() or file_digest(file) != cuts[0].sha256:
+        raise SerError(f"{file} changed after it was listed. Run `dvc repro` again.")
+    lost: list[Loss] = []
+    spans = [cut.span for cut in cuts if not cut.is_whole_file]
+    segments = decoding.segments(file, spans, lost)
+    for cut in cuts:
+        if cut.is_whole_file:
+            own: list[Loss] = []
+            signal = decoding.whole_clip(file, own)
+        else:
+            signal = next(segments)
+            own = losses.within(lost, *cut.span)
+        # Copies of a file share a cache entry, so it holds the losses and no name.
+        described = json.dumps([astuple(loss) for loss in own]).encode()
+        arrays = {"signal": signal, "losses": np.frombuffer(described, np.uint8)}
+        if len(signal) <= decoding.MAX_CLIP_SECONDS * decoding.RATE:
+            cache.put(cut.key, arrays)
+        yield arrays
+
+
+def _measure(cut: Cut, arrays: Arrays) -> Measured:
+    signal = arrays["signal"]
+    lost = [Loss(*fields) for fields in json.loads(arrays["losses"].tobytes())]
+    duration = len(signal) / decoding.RATE
+    name = f"{cut.name} from {cut.start:g} to {cut.end:g} s" if cut.end else cut.name
+    # What holds for a whole file is then said once, not for each of its segments.
+    subject = name if losses.total(lost, *losses.MEASURED) else cut.name
+    note = " ".join(losses.sentences(subject, lost))
+    overhang = cut.span[1] - cut.start - duration if cut.end else 0
+    if overhang > OVERHANG_SECONDS or (cut.start and not duration):
+        cause = note or "Times are seconds."
+        return Measured(cut.id, problem=f"{name} runs past the recording's end. {cause}")
+    try:
+        if not cut.is_whole_file:
+            silence = losses.total(lost, losses.DAMAGED, losses.GAP)
+            losses.check_mostly_whole(name, max(0.0, duration - silence), silence)
+        decoding.check_clip(signal, name)
+    except SerError as error:
+        return Measured(cut.id, problem=str(error))
+    has_speech = bool(speech_frames(signal).any())
+    return Measured(cut.id, decoding.digest(signal), duration, note=note, has_speech=has_speech)

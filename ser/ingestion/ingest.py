@@ -1,0 +1,169 @@
+"""From corpora on disk to one validated manifest and one table of decoded audio."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ser.audio.decoding import RATE
+from ser.core import layout
+from ser.core.tables import Record, read_table, write_sequences, write_table
+from ser.corpora.settings import CorpusSettings, Source
+from ser.corpora.speakers import namesakes
+from ser.errors import SerError, listed
+from ser.ingestion.clips import measure, signals
+from ser.ingestion.listing import list_corpus
+from ser.ingestion.locate import locate, resolve
+from ser.metadata.manifest import (
+    COLUMNS,
+    concerns,
+    few_without_speaker,
+    limit_classes,
+    map_classes,
+    people,
+    some,
+    validate,
+)
+from ser.splits.groups import joined_sessions
+from ser.splits.twins import find_recordings, twin_notes
+
+
+@dataclass(frozen=True)
+class Listing:
+    key: str
+    root: Path
+    clips: pd.DataFrame
+    record: Record
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The usable clips in manifest order, and what is wrong with the rest."""
+
+    clips: pd.DataFrame
+    problems: list[str]
+    notes: list[str]
+    left_out: list[str] = field(default_factory=list)
+    namesakes: dict[str, str] = field(default_factory=dict)
+
+
+def fetch(source: Source, data: Path, key: str = "") -> None:
+    """List the corpus, or the one that has this key in `corpus.more`."""
+    source = resolve(source, key)
+    clips, record = list_corpus(locate(source), source)
+    for line in record["account"]:
+        print(line, file=sys.stderr)
+    write_table(data / layout.listing(key), clips, record)
+
+
+def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
+    pooled = _read_listings(corpus, data)
+    found = survey(pooled, corpus.classes, speaker_folds)
+    if found.problems and not corpus.skip_bad:
+        raise SerError(
+            f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
+            f"true to go on without them. `ser check` lists them all.{listed(found.problems)}"
+        )
+    validate(found.clips)
+    for line in [*(f"Skipped: {p}" for p in found.problems), *(f"Note: {n}" for n in found.notes)]:
+        print(line, file=sys.stderr)
+    write_sequences(data / layout.AUDIO, signals(found.clips), {"rate": RATE})
+    write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pooled, found))
+
+
+def survey(
+    listings: Sequence[Listing], classes: Mapping[str, str | None], speaker_folds: bool = False
+) -> Survey:
+    """Pool the listings, map their classes, decode every clip that remains and find the twins.
+
+    A clip with no speaker may be a held-out speaker's, so `speaker_folds` leaves a few such out.
+    """
+    parts, problems, notes = [], [], []
+    for listing in listings:
+        prefix = f"{listing.key}:" if len(listings) > 1 else ""
+        parts.append(_prefixed(listing, prefix))
+        problems += [prefix + problem for problem in listing.record["problems"]]
+        notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
+    clips = map_classes(pd.concat(parts, ignore_index=True), classes)
+    limit_classes(clips)
+    clips = measure(clips)
+    bad = clips["problem"] != ""
+    good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
+    notes += sorted(set(good["note"]) - {""})
+    problems += clips["problem"][bad].tolist()
+    if good.empty:
+        return Survey(good.assign(recording=""), problems, notes)
+    if speechless := sorted(good["id"][~good["has_speech"]]):
+        notes.append(
+            f"No speech was detected in {len(speechless):,} clip(s), which are kept whole: "
+            f"{some(speechless)}."
+        )
+    notes += concerns(good)
+    unplaced = few_without_speaker(good) & speaker_folds
+    left_out = [f"{clip} has no known speaker." for clip in sorted(good["id"][unplaced])]
+    good = good[~unplaced].reset_index(drop=True)
+    same_ids = _namesakes(listings, good)
+    good["recording"] = find_recordings(good, signals)
+    good["session"] = joined_sessions(good.assign(person=people(good, same_ids)), "person")
+    notes += twin_notes(good)
+    if same_ids:
+        notes.append(
+            "These speakers of different corpora may be one person, so speaker folds hold them out "
+            f"together: {some([f'{first} = {other}' for other, first in same_ids.items()])}. "
+            "If they are not, give them different ids."
+        )
+    return Survey(good, problems, notes, left_out, same_ids)
+
+
+def _namesakes(listings: Sequence[Listing], clips: pd.DataFrame) -> dict[str, str]:
+    """Each speaker whose id recurs in the pool, with its first bearer.
+
+    Only corpora with one reader count: EMO-DB's 03 is known not to be RAVDESS's.
+    """
+    readers = clips["corpus"].map({listing.key: listing.record["title"] for listing in listings})
+    found: dict[str, str] = {}
+    for _, pool in clips[clips["speaker"] != ""].groupby(readers):
+        if pool["corpus"].nunique() > 1:
+            ids = {speaker: speaker.partition(":")[2] for speaker in sorted(set(pool["speaker"]))}
+            person = namesakes(ids.values())
+            firsts: dict[str, str] = {}
+            found |= {who: firsts.setdefault(person[name], who) for who, name in ids.items()}
+    return {speaker: first for speaker, first in found.items() if speaker != first}
+
+
+def _read_listings(corpus: CorpusSettings, data: Path) -> list[Listing]:
+    for key in corpus.more:
+        if key == corpus.name or ":" in key:
+            raise SerError(
+                f"Rename corpus.more.{key}: a key must differ from corpus.name and hold no colon."
+            )
+    sources = {key: resolve(source, key) for key, source in {"": corpus, **corpus.more}.items()}
+    return [
+        Listing(key or source.name, locate(source), *read_table(data / layout.listing(key)))
+        for key, source in sources.items()
+    ]
+
+
+def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:
+    clips = listing.clips.assign(corpus=listing.key, root=str(listing.root))
+    clips["name"] = prefix + clips["path"]
+    for column in ("id", "speaker", "session"):
+        clips[column] = (prefix + clips[column]).where(clips[column] != "", "")
+    return clips
+
+
+def _record(listings: Sequence[Listing], found: Survey) -> Record:
+    kept = set(found.clips["corpus"])
+    records = [listing.record for listing in listings if listing.key in kept]
+    return {
+        "corpora": [record["title"] for record in records],
+        "synthetic": any(record["synthetic"] for record in records),
+        "speakers_known": bool((found.clips["speaker"] != "").all()),
+        "namesakes": found.namesakes,
+        "skipped": found.problems + found.left_out,
+        "notes": found.notes,
+        "licences": [f"{r['title']}: {r['licence']}" for r in records if r["licence"]],
+        "acted": any(record["acted"] for record in records),
+    }

@@ -1,0 +1,134 @@
+"""A corpus's clips with their ids and file hashes: the same on every machine."""
+
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
+
+import pandas as pd
+
+from ser.compute.parallel import parallel_map
+from ser.core.files import file_digest
+from ser.core.tables import Record
+from ser.corpora.base import Clip, Corpus, Scan
+from ser.corpora.registry import CORPORA
+from ser.corpora.settings import Source
+from ser.errors import SerError, listed
+
+COLUMNS = ["id", "path", "start", "end", "speaker", "session", "label", "sha256"]
+
+
+def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
+    corpus = CORPORA[source.name]
+    scan = corpus.scan(root, source)
+    _drop_repeats(scan)
+    hashes = _hash_files(root, scan)
+    if not scan.clips:
+        # With an account, there were files or rows, and the problems say what is wrong with them.
+        is_explained = scan.account and (scan.problems or scan.notes)
+        expected = "" if is_explained else f" Expected {corpus.layout}."
+        raise SerError(
+            f"Found no usable clips of {corpus.title} in {root}.{expected}"
+            + listed([_printable(line) for line in scan.problems + scan.notes])
+            + "".join(f"\n{_printable(line)}" for line in scan.account)
+        )
+    differences = _differences(corpus, scan.clips, hashes)
+    record = {
+        "title": corpus.title,
+        "licence": corpus.licence,
+        "acted": corpus.acted,
+        "synthetic": source.name == "synthetic",
+        "as_published": not differences,
+        "account": [_printable(line) for line in scan.account],
+        "problems": [_printable(problem) for problem in scan.problems],
+        "notes": [_printable(note) for note in scan.notes + differences],
+    }
+    return _table(scan.clips, hashes), record
+
+
+def _drop_repeats(scan: Scan) -> None:
+    """Keep one of several equal rows, and none of several that disagree."""
+    versions = defaultdict(set)
+    for clip in scan.clips:
+        versions[clip.path, clip.start, clip.end].add(clip)
+    scan.clips = []
+    for clips in versions.values():
+        clip = min(clips, key=repr)
+        labels, speakers = {c.label for c in clips}, {c.speaker for c in clips}
+        if len(labels) == len(speakers) == 1:
+            scan.clips.append(clip)
+        else:
+            what, values = ("labels", labels) if len(labels) > 1 else ("speakers", speakers)
+            scan.problems.append(
+                f"{clip.path}{_span(clip)} has {len(values)} {what}: {', '.join(sorted(values))}."
+            )
+
+
+def _hash_files(root: Path, scan: Scan) -> dict[str, str]:
+    def hash_file(path: str) -> str | SerError:
+        if path != _printable(path):
+            return SerError(f"{path} has a name that is not valid Unicode. Rename it.")
+        try:
+            return file_digest(root / path)
+        except OSError as error:
+            return SerError(f"{path} cannot be read ({error.strerror}).")
+
+    paths = sorted({clip.path for clip in scan.clips})
+    results = dict(zip(paths, parallel_map(hash_file, paths), strict=True))
+    hashes = {path: result for path, result in results.items() if isinstance(result, str)}
+    scan.problems += [str(result) for path, result in results.items() if path not in hashes]
+    scan.clips = [clip for clip in scan.clips if clip.path in hashes]
+    return hashes
+
+
+def _differences(corpus: Corpus, clips: list[Clip], hashes: dict[str, str]) -> list[str]:
+    counts = Counter(clip.label for clip in clips)
+    published = corpus.published_counts
+    unequal = [f"{c} {counts[c]} (published {n})" for c, n in published.items() if counts[c] != n]
+    if unequal:
+        return [
+            f"This copy of {corpus.title} has {len(clips):,} clips, and the published corpus "
+            f"{sum(published.values()):,}: {', '.join(unequal)}."
+        ]
+    files = sorted((PurePosixPath(path).name, sha256) for path, sha256 in hashes.items())
+    checksums = "".join(f"{sha256}  {name}\n" for name, sha256 in files)
+    if corpus.published_digest not in (None, hashlib.sha256(checksums.encode()).hexdigest()):
+        return [
+            f"This copy of {corpus.title} has the published counts, but not the published files: "
+            "some were altered, renamed or converted."
+        ]
+    return []
+
+
+def _table(clips: list[Clip], hashes: dict[str, str]) -> pd.DataFrame:
+    names = _short_names(list(hashes))
+    rows = [
+        asdict(clip)
+        | {"id": names[clip.path] + _span(clip), "sha256": hashes[clip.path]}
+        | {"session": clip.session or clip.speaker}
+        for clip in clips
+    ]
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"start": float, "end": float})
+    return table.sort_values("id", ignore_index=True)
+
+
+def _short_names(paths: list[str]) -> dict[str, str]:
+    """Each file's stem where that is unique, else its path, with its extension if need be."""
+    options = {}
+    for path in paths:
+        pure = PurePosixPath(normalize("NFC", path))
+        options[path] = dict.fromkeys([pure.stem, str(pure.with_suffix("")), str(pure)])
+    uses = Counter(name for names in options.values() for name in names)
+    return {
+        path: next((name for name in names if uses[name] == 1), path)
+        for path, names in options.items()
+    }
+
+
+def _span(clip: Clip) -> str:
+    return "" if clip.end is None else f"@{clip.start:.12g}-{clip.end:.12g}"
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

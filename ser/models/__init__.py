@@ -1,1 +1,0 @@
-"""Networks and classifiers. They import only torch, NumPy and scikit-learn."""

@@ -1,0 +1,1 @@
+"""What all networks share: the training loop, and weights as plain arrays."""

@@ -1,0 +1,113 @@
+"""The training loop and the weight handling that all networks share."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ser.compute.device import has_bfloat16, pick_device, tensor
+from ser.compute.gpu_streams import wait_for
+from ser.core.state import State
+from ser.errors import SerError
+from ser.nn.cuda_graphs import on_device
+from ser.nn.optimizers import OPTIMIZERS
+from ser.nn.settings import Schedule
+from ser.splits.targets import Targets
+
+Network = TypeVar("Network", bound=nn.Module)
+Batch = tuple[Tensor, ...]
+LEAK = 0.01
+
+
+class Dropout(nn.Dropout):
+    """Draws 16 random bits a value. On a CPU, torch's own takes a third of SCBAMM's time."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and self.p):
+            return values
+        return values * kept(values, self.p).mul_(1 / (1 - self.p))
+
+
+def kept(values: Tensor, dropped: float) -> Tensor:
+    """Ones in the shape of `values`, with that share of them zero."""
+    words = torch.empty(math.ceil(values.numel() / 4), dtype=torch.int64, device=values.device)
+    draws = words.random_(-(2**63), None).view(torch.int16)[: values.numel()]
+    return draws.ge_(int(dropped * 2**16) - 2**15).view(values.shape).to(values.dtype)
+
+
+def train(
+    network: nn.Module,
+    loss_of: Callable[..., Tensor],
+    batches: Callable[[], Iterable[Batch]],
+    schedule: Schedule,
+    *,
+    decay: bool = True,
+) -> np.ndarray:
+    """Train on a fresh `batches()` each epoch, and return each epoch's mean loss.
+
+    A GPU replays `loss_of(*batch)`, so all that varies between steps must be in the batch.
+    """
+    device = pick_device()
+    torch.backends.cudnn.deterministic = True
+    parameters: list[Tensor] = [*network.to(device).train().parameters()]
+    rate = torch.tensor(schedule.learning_rate, dtype=torch.float32, device=device)
+    update, mixed = OPTIMIZERS[schedule.optimizer](parameters, rate), has_bfloat16(device)
+
+    def step(*batch: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+            loss = loss_of(*batch)
+        gradients = torch.autograd.grad(loss, parameters)
+        with torch.no_grad():
+            update([gradient.contiguous() for gradient in gradients])
+        return loss.detach()
+
+    curve = []
+    with on_device(step, device) as run:
+        for epoch in range(schedule.epochs):
+            if decay:
+                share = (1 + math.cos(math.pi * epoch / schedule.epochs)) / 2
+                rate.fill_(schedule.learning_rate * share)
+            mean = torch.stack([run(*batch) for batch in batches()]).mean()
+            wait_for(device)
+            curve.append(mean.item())
+            if not math.isfinite(curve[-1]):
+                raise SerError(
+                    f"Training diverged. Lower its learning_rate, {schedule.learning_rate}."
+                )
+    network.eval()
+    return np.array(curve)
+
+
+def shuffled(clips: int, schedule: Schedule) -> Callable[[], Iterable[Batch]]:
+    """Batches that hold just row numbers, of even size."""
+    return lambda: zip(torch.randperm(clips).tensor_split(math.ceil(clips / schedule.batch_size)))
+
+
+def class_loss(targets: Targets, smoothing: float = 0.0) -> Callable[[Tensor, Tensor], Tensor]:
+    """Cross-entropy of the scores of some rows, with all classes counting alike, as in UAR."""
+    weights = tensor(targets.balancing_weights()[targets.labels])
+    labels = torch.tensor(targets.labels, device=weights.device)
+
+    def loss(scores: Tensor, rows: Tensor) -> Tensor:
+        each = nn.functional.cross_entropy(
+            scores, labels[rows], reduction="none", label_smoothing=smoothing
+        )
+        return (each * weights[rows]).mean()
+
+    return loss
+
+
+def weights_of(network: nn.Module) -> State:
+    """Half precision halves every checkpoint. Predictions use these rounded weights too."""
+    state = {name: value.cpu().half().numpy() for name, value in network.state_dict().items()}
+    if not all(np.isfinite(value).all() for value in state.values()):
+        raise SerError("Training diverged. Lower this stage's learning_rate.")
+    return state
+
+
+def restore(network: Network, weights: State) -> Network:
+    network.load_state_dict({name: tensor(value) for name, value in weights.items()}, assign=True)
+    return network.eval()

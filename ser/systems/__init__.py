@@ -1,0 +1,63 @@
+"""One folder a system: its settings, model and training, behind the interface below.
+
+A folder's `__init__` defines `SYSTEM`, and imports torch and the like only inside its methods.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ser.core.params import Params
+from ser.core.registry import Registry
+from ser.core.settings import Settings
+from ser.errors import SerError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ser.core.state import Clip, State
+
+
+class System(ABC):
+    defaults: Mapping[str, Settings]
+    """Its sections of params.yaml."""
+
+    stages: Sequence[str]
+    """Its stages in dvc.yaml. The last one writes the held-out predictions."""
+
+    place = 10
+    """Lower places come first in a new project's parameters, and so in its tables."""
+
+    @abstractmethod
+    def train(self, stage: str, data: Path, params: Params) -> None:
+        """Run one of its stages on every fold."""
+
+    @abstractmethod
+    def probabilities(self, state: "State", clip: "Clip") -> "np.ndarray":
+        """One clip's. `state` holds what the `predicting_stages` fitted, nested by stage."""
+
+    def predicting_stages(self) -> Sequence[str]:
+        return self.stages
+
+    def check(self, params: Params) -> None:
+        """Refuse parameters that are each valid, but do not go together."""
+        return
+
+    def adaptation(self) -> "Adaptation":
+        raise SerError(
+            "Adaptation needs a model of `best`. Set export.system to best and run `dvc repro`."
+        )
+
+
+class Adaptation(ABC):
+    """Labelling clips together: first each alone, to scores, and then all the scores at once."""
+
+    @abstractmethod
+    def scores(self, state: "State", clip: "Clip") -> "np.ndarray": ...
+
+    @abstractmethod
+    def probabilities(self, state: "State", scores: "np.ndarray") -> "np.ndarray": ...
+
+
+SYSTEMS = Registry[System]("system", __name__, "SYSTEM")

@@ -1,0 +1,24 @@
+"""The baseline over the folds."""
+
+from pathlib import Path
+
+from ser.classifiers import classifier
+from ser.classifiers.settings import LinearSvmSettings
+from ser.core.cache import Arrays
+from ser.core.state import Groups, nested, rows_of
+from ser.crossval.folds import Fold
+from ser.crossval.groups import OnGroups
+from ser.systems.baseline import model
+
+
+def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
+    run = OnGroups(data)
+    results = run.run("baseline", _fit, (settings, seed), "none")
+    record = {"features": run.records(), "notes": classifier.notes("svm", len(run.folds.clips))}
+    run.folds.write_predictions("baseline", results, record)
+
+
+def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:
+    state = model.fit(rows_of(groups, fold.train), fold.targets, settings, seed)
+    held_out = model.probabilities(state, rows_of(groups, fold.held_out))
+    return nested("state", state) | {"probabilities": held_out}

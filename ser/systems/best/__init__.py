@@ -1,0 +1,34 @@
+"""`best`: ridge heads on Whisper's inner activations, trained with degraded copies."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ser.core.params import Params
+from ser.core.state import Clip, State, as_groups, part
+from ser.systems import Adaptation, System
+from ser.systems.best.settings import DEFAULTS
+
+
+class Best(System):
+    defaults = DEFAULTS
+    stages = ("best",)
+    place = 4
+
+    def train(self, stage: str, data: Path, params: Params) -> None:
+        from ser.systems.best.training import train_best
+
+        train_best(data, params.get("best.adapt", bool))
+
+    def probabilities(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.best import model
+
+        return model.probabilities(part(state, "best"), as_groups(clip))[0]
+
+    def adaptation(self) -> Adaptation:
+        from ser.systems.best.adaptation import SpeakerAdaptation
+
+        return SpeakerAdaptation()
+
+
+SYSTEM = Best()

@@ -1,0 +1,70 @@
+"""SCBAMM over the folds."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ser.classifiers.calibration import softmax, temperature_from_twin
+from ser.compute.pools import Work
+from ser.core import layout
+from ser.core.cache import Arrays
+from ser.core.state import State, nested
+from ser.core.tables import read_record, write_sequences
+from ser.crossval.folds import CrossValidation, Fold
+from ser.crossval.spools import Spool, spooled
+from ser.systems.scbamm import model
+from ser.systems.scbamm.settings import ScbammSettings
+
+
+def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int) -> None:
+    folds, table = CrossValidation(data), data / layout.FRAMES
+    record = read_record(table)
+    with spooled(table, folds.clips["id"]) as frames:
+        job = partial(_fit, frames, record["frame_ms"], settings, dropout, seed)
+        results = folds.run("scbamm", job, (settings, dropout, seed), [table], Work("all"))
+    del record["columns"]
+    calibrated = getattr(settings, settings.profile).calibrate
+    notes = [] if calibrated else ["SCBAMM's probabilities are not calibrated in this profile."]
+    folds.write_predictions("scbamm", results, {"features": [record], "notes": notes})
+    attention = (
+        (clip, weights)
+        for fold, result in folds.tested(results)
+        for clip, weights in zip(
+            folds.clips["id"].iloc[fold.test],
+            np.split(result["attention"], np.cumsum(result["steps"])[:-1]),
+            strict=True,
+        )
+    )
+    write_sequences(data / layout.ATTENTION_VIEW, attention, {"audio": record["audio"]})
+
+
+def _fit(
+    frames: Spool,
+    frame_ms: int,
+    settings: ScbammSettings,
+    dropout: float,
+    seed: int,
+    fold: Fold,
+) -> Arrays:
+    clips, profile = frames.clips(), getattr(settings, settings.profile)
+
+    def fit(rows: np.ndarray) -> tuple[State, np.ndarray]:
+        own, targets = [clips[row] for row in fold.train[rows]], fold.targets[rows]
+        return model.fit(own, frame_ms, targets, settings.variant, profile, dropout, seed)
+
+    def twin_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
+        return model.scores(fit(seen)[0], [clips[row] for row in fold.train[held]])[0]
+
+    state, curve = fit(np.arange(len(fold.train)))
+    state["temperature"] = (
+        temperature_from_twin(fold.targets, twin_scores) if profile.calibrate else np.array(1.0)
+    )
+    scores, attention = model.scores(state, [clips[row] for row in fold.held_out])
+    attention = attention[: len(fold.test)]
+    return nested("state", state) | {
+        "curve": curve,
+        "probabilities": softmax(scores, state["temperature"]),
+        "attention": np.concatenate([np.zeros(0, np.float32), *attention]),
+        "steps": np.array([len(weights) for weights in attention], int),
+    }

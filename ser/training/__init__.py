@@ -1,1 +1,0 @@
-"""Fitting each system on a training part, and running that over the folds."""

@@ -1,0 +1,22 @@
+"""Run one stage of a system on every fold: `train SYSTEM [STAGE]`."""
+
+import sys
+
+from ser.core import layout
+from ser.core.params import Params
+
+from . import run, skip
+
+
+def main(params: Params) -> None:
+    system, stage = sys.argv[1], sys.argv[-1]
+    if not params.runs(system):
+        skip()
+        return
+    from ser.systems import SYSTEMS
+
+    SYSTEMS[system].train(stage, layout.DATA, params)
+
+
+if __name__ == "__main__":
+    run(main)

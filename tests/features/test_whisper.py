@@ -1,0 +1,102 @@
+"""The true-length encoder against transformers' own."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import WhisperFeatureExtractor, WhisperModel
+
+from ser.audio.preprocessing import Preprocessed
+from ser.audio.settings import AudioSettings
+from ser.corpora.synthetic import speak
+from ser.errors import SerError
+from ser.extraction.extract import extract
+from ser.features import whisper, whisper_frames, whisper_inner
+from tests.projects import tiny_whisper
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return str(tiny_whisper(tmp_path_factory.mktemp("whisper")))
+
+
+@torch.no_grad()
+def reference(model, samples, padded=False):
+    """Each block's output, and its MLP activations and heads, over the clip's own frames."""
+    encoder = WhisperModel.from_pretrained(model).encoder.eval()
+    padding = "max_length" if padded else "longest"
+    mel = WhisperFeatureExtractor()(samples, sampling_rate=16_000, padding=padding)
+    mel = torch.tensor(mel["input_features"])
+    frames = (len(samples) // 160 + 1) // 2
+    states = torch.nn.functional.gelu(
+        encoder.conv2(torch.nn.functional.gelu(encoder.conv1(mel)))
+    ).mT
+    states = states + encoder.embed_positions.weight[: states.shape[1]]
+    outputs, activations, heads = [], [], []
+    for layer in encoder.layers:
+        layer.fc2.register_forward_pre_hook(lambda _, x: activations.append(x[0][0, :frames]))
+        layer.self_attn.out_proj.register_forward_pre_hook(
+            lambda _, x: heads.append(x[0][0, :frames])
+        )
+        states = layer(states, None)
+        outputs.append(states[0, :frames])
+    return torch.stack(outputs).numpy(), torch.cat(
+        [torch.stack(activations), torch.stack(heads)], 2
+    ).numpy()
+
+
+@pytest.mark.parametrize("seconds", [0.1, 1.337, 30])
+def test_every_layers_mean_equals_the_reference(model, seconds):
+    samples = speak("anger", 1, 1, seconds)
+    group = whisper.Group(model, "float32")
+    values = group.load()(samples)
+    assert len(values) == len(group.columns())
+    np.testing.assert_allclose(values, reference(model, samples)[0].mean(axis=1).ravel(), atol=2e-4)
+
+
+def test_bfloat16_stays_close_and_is_recorded(model):
+    samples = speak("anger", 1, 1)
+    exact, quick = whisper.Group(model, "float32"), whisper.Group(model, "bfloat16")
+    error = quick.load()(samples) - exact.load()(samples)
+    assert 0 < np.linalg.norm(error) < 0.02 * np.linalg.norm(exact.load()(samples))
+    assert (exact.record()["precision"], quick.record()["precision"]) == ("float32", "bfloat16")
+    assert whisper.Group(model).record()["precision"] in ("float32", "bfloat16")
+
+
+def test_frames_are_the_middle_layer_in_runs_of_four(model):
+    samples = speak("sadness", 1, 1, 1.7)
+    states = reference(model, samples)[0][0]
+    expected = [states[start : start + 4].mean(axis=0) for start in range(0, len(states), 4)]
+    np.testing.assert_allclose(
+        whisper_frames.Group(model, "float32").load()(samples), expected, atol=5e-4
+    )
+
+
+def test_remembered_padding_brings_activations_near_the_padded_encoders(model):
+    samples = speak("neutral", 1, 1, 2)
+    padded, cut = (reference(model, samples, p)[1][:2].mean(axis=1).ravel() for p in (True, False))
+    ours = whisper_inner.Group(model, "float32").load()(samples)
+    assert np.linalg.norm(ours - padded) < np.linalg.norm(cut - padded) / 3
+
+
+def test_audio_past_30_seconds_is_heard_in_windows(model):
+    first, second = speak("anger", 1, 1, 20), speak("sadness", 1, 1, 20)
+    run = whisper.Group(model, "float32").load()
+    np.testing.assert_allclose(run(np.r_[first, second]), (run(first) + run(second)) / 2, atol=1e-5)
+
+
+def test_a_clip_is_the_same_alone_and_among_others(model):
+    group, prepare = whisper.Group(model), Preprocessed(AudioSettings(True, True))
+    clips = [(str(take), speak("anger", 2, take, 0.3 + take)) for take in range(4)]
+    for (_, together), (_, samples) in zip(extract(group, prepare, clips), clips, strict=True):
+        np.testing.assert_array_equal(together, group.load()(prepare(samples)))
+
+
+def test_missing_or_damaged_weights_are_an_error(model, tmp_path):
+    with pytest.raises(SerError, match=r"features\.whisper\.model.*model\.safetensors"):
+        whisper.Group(str(tmp_path)).record()
+    with pytest.raises(SerError, match="is no folder"):
+        whisper.Group(str(tmp_path / "absent")).record()
+    weights = tiny_whisper(tmp_path) / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    with pytest.raises(SerError, match="damaged"):
+        whisper.Group(str(tmp_path)).load()

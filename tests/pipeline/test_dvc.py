@@ -1,0 +1,166 @@
+"""The checkout's own dvc.yaml under the real DVC, with tiny settings."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from ser.core.code import ROOT
+from tests.browser import check_report
+from tests.projects import SYSTEMS, TINY, raw_params, upgraded
+
+NETWORKS = ["finetune", "fusion", "svm", "scbamm"]
+AFTERWARDS = ["evaluate", "report", "export"]
+
+
+class Checkout:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *command, fails=False):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            command, cwd=self.folder, env=os.environ | {"PATH": path}, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600,
+        )  # fmt: skip
+        assert bool(done.returncode) == fails, done.stdout
+        return done.stdout
+
+    def stages_run(self, *arguments):
+        """Less the two that look for changes every time."""
+        ran = re.findall(r"Running stage '(.+)'", self.run("dvc", *arguments))
+        assert ran[0] == "installed" and "fetch" in ran
+        return [name for name in ran if name not in ("installed", "fetch")]
+
+    def summary(self):
+        return json.loads((self.folder / "metrics" / "summary.json").read_text())
+
+    def experiments(self):
+        (commit,) = json.loads(self.run("dvc", "exp", "show", "--json"))[1:]
+        return {exp["name"]: exp["revs"][0]["data"] for exp in commit["experiments"]}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("ser", "stages"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in (
+        "dvc.yaml",
+        ".gitignore",
+        ".dvcignore",
+        ".dvc/config",
+        ".dvc/.gitignore",
+        "data/unset",
+    ):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    YAML().dump(raw_params(TINY), folder / "params.yaml")
+    checkout = Checkout(folder)
+    checkout.run("git", "init", "--quiet")
+    checkout.run("git", "config", "user.name", "Test")
+    checkout.run("git", "config", "user.email", "test@example.org")
+    checkout.first = checkout.stages_run("repro")
+    checkout.run("git", "add", "--all")
+    checkout.run("git", "commit", "--quiet", "--message", "Run")
+    return checkout
+
+
+@pytest.fixture
+def checkout(finished):
+    yield finished
+    # DVC can leave git's index unaware of a change that keeps the file's size.
+    (finished.folder / "params.yaml").unlink()
+    finished.run("git", "reset", "--quiet", "--hard")
+    finished.run("dvc", "checkout", "--force")
+
+
+def test_cheap_checks_come_first_and_a_second_run_runs_nothing(finished):
+    assert finished.first[:4] == ["check", "ingest", "split", "extract@egemaps"]
+    assert finished.stages_run("repro") == []
+    assert all(finished.summary()[system]["synthetic"] for system in SYSTEMS)
+
+
+def test_the_report_and_the_plots_are_drawn(finished):
+    finished.run("dvc", "plots", "show")
+    assert "confusion.csv" in (finished.folder / "dvc_plots" / "index.html").read_text()
+    assert "synthetic" in check_report(finished.folder / "metrics" / "report.html")["text"].lower()
+
+
+def test_dropout_reruns_only_the_networks_and_going_back_trains_nothing(checkout):
+    before = checkout.summary()
+    ran = checkout.stages_run("exp", "run", "--name", "wetter", "-S", "model.dropout=0.2")
+    assert ran == NETWORKS + AFTERWARDS
+    changed = json.loads(checkout.run("dvc", "metrics", "diff", "--json"))["metrics/summary.json"]
+    assert {name.partition(".")[0] for name in changed} == {"fusion", "scbamm"}
+    assert "fusion: " in checkout.run("python", "-m", "ser", "compare", "HEAD", "wetter")
+
+    assert checkout.stages_run("exp", "run", "-S", "model.dropout=0.1") == []
+    assert checkout.summary() == before
+
+
+def test_a_queued_experiment_changes_only_its_system(checkout):
+    """It runs in a copy, as `--temp` does for the study below."""
+    checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", "-S", "baseline.c=[0.00001]")
+    checkout.run("dvc", "exp", "run", "--run-all")
+    queued = checkout.experiments()["queued"]["metrics"]["metrics/summary.json"]["data"]
+    assert [name for name in SYSTEMS if queued[name] != checkout.summary()[name]] == ["baseline"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [("model.dropout=1.5", "model.dropout"), ("features.groups=[egemap]", "Did you mean egemaps")],
+)
+def test_a_wrong_parameter_fails_in_the_first_stage(checkout, change, named):
+    output = checkout.run("dvc", "exp", "run", "-S", change, fails=True)
+    assert named in output and "Traceback" not in output
+    assert output.count("Running stage") == 1
+
+
+def test_the_users_files_in_an_output_outlast_an_experiment(checkout):
+    """`dvc exp run` starts with a forced checkout, before any stage can object."""
+    names = ["data/model/notes.txt", "data/model/old/README.md", "data/copies/egemaps/a.wav"]
+    files = [checkout.folder / name for name in names]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline", fails=True)
+    assert all(name in output for name in names) and "Traceback" not in output
+    for file in files:
+        assert file.read_text() == "mine"
+        file.unlink()
+
+
+def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout, tmp_path):
+    (plot := checkout.folder / "metrics/plots/mine.csv").write_text("mine")
+    with upgraded(tmp_path, "jinja2"):
+        assert checkout.stages_run("repro") == ["report"]
+    checkout.run("dvc", "repro", "--force", "--single-item", "evaluate")
+    assert plot.read_text() == "mine"
+    plot.unlink()
+
+
+def test_a_study_tabulates_experiments(checkout):
+    rows = ("--only", "svm", "--only", "knn")
+    checkout.run("python", "-m", "ser", "study", "fusion", *rows)
+    lines = (checkout.folder / "metrics" / "study-fusion.md").read_text().splitlines()
+    first, second = ([cell.strip() for cell in line.split("|")] for line in lines[-2:])
+    assert (first[1], second[1]) == ("SVM, synthetic", "KNN, synthetic")
+    assert float(first[2]) == pytest.approx(100 * checkout.summary()["fusion"]["uar"], abs=0.06)
+    assert "p = " in second[-2]
+
+
+def test_a_clone_that_pulls_has_nothing_to_run(finished, tmp_path):
+    finished.run("dvc", "remote", "add", "--local", "folder", str(tmp_path / "remote"))
+    finished.run("dvc", "push", "--remote", "folder")
+    finished.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
+    clone = Checkout(tmp_path / "clone")
+    clone.run("dvc", "remote", "add", "--default", "folder", str(tmp_path / "remote"))
+    clone.run("dvc", "pull")
+    assert clone.stages_run("repro") == []

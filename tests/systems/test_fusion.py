@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ser.errors import SerError
+from ser.splits.targets import Targets
+from ser.systems.fusion import networks as fusion
+from tests.projects import Project, only, tiny_settings
+
+PARAMS = tiny_settings({"branches.hidden": {"is10": [24, 20]}})
+LONGER = replace(PARAMS.pretrain, epochs=30, batch_size=16, learning_rate=0.005)
+
+
+def groups(seed=0, clips=90):
+    """Two views, on far different scales, of three hidden causes. The largest is the label."""
+    causes = np.random.default_rng(seed).normal(size=(clips, 3))
+    mixing = np.random.default_rng(9)
+    views = {"is10": causes @ mixing.normal(size=(3, 40)), "egemaps": 1e4 * causes + 7}
+    targets = Targets.of(causes.argmax(axis=1).astype(str), np.arange(clips) % 3)
+    return {name: values.astype(np.float32) for name, values in views.items()}, targets
+
+
+@pytest.mark.parametrize("kind", ["ae", "dae", "shla"])
+def test_autoencoders_learn_to_reconstruct(kind):
+    second = groups(1)[0] if kind == "shla" else None
+    state, curve = fusion.pretrain(
+        groups()[0], second, PARAMS.branches, replace(LONGER, kind=kind), 0
+    )
+    assert curve[-1] < curve[0] / 3
+    shapes = [state[f"branch.is10.layers.{layer}.weight"].shape for layer in range(3)]
+    assert shapes == [(24, 40), (20, 24), (16, 20)]
+    assert state["branch.egemaps.layers.0.weight"].shape == (16, 3)
+
+
+def test_corruption_makes_reconstruction_harder():
+    def final_loss(kind):
+        return fusion.pretrain(groups()[0], None, PARAMS.branches, replace(LONGER, kind=kind), 0)[
+            1
+        ][-1]
+
+    assert final_loss("dae") > 2 * final_loss("ae")
+
+
+def test_shlas_penalty_shrinks_the_encoder():
+    def size(penalty):
+        settings = replace(LONGER, kind="shla", encoder_l2=penalty)
+        state, _ = fusion.pretrain(groups()[0], groups(1)[0], PARAMS.branches, settings, 0)
+        return np.linalg.norm(state["branch.is10.layers.0.weight"].astype(float))
+
+    assert size(0.1) < size(0) / 2
+
+
+def test_finetuning_starts_from_the_pretrained_weights_and_leaves_them_alone():
+    views, targets = groups()
+    pretrained, _ = fusion.pretrain(views, None, PARAMS.branches, LONGER, 0)
+    before = {name: value.copy() for name, value in pretrained.items()}
+    gentle = replace(PARAMS.finetune, learning_rate=1e-4)
+    tuned, _ = fusion.finetune(pretrained, views, targets, gentle, 0.1, 0)
+    for name in before:
+        np.testing.assert_array_equal(pretrained[name], before[name])
+        np.testing.assert_allclose(tuned[name], before[name], atol=0.02)
+        assert name.startswith("scaler") == np.array_equal(tuned[name], before[name])
+
+
+def test_divergence_names_the_learning_rate():
+    wild = replace(LONGER, optimizer="sgd", learning_rate=10)
+    with pytest.raises(SerError, match="learning_rate"):
+        fusion.pretrain(groups()[0], None, PARAMS.branches, wild, 0)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"branches.enabled": False, "svm.classifier": "logistic"},
+        {"fusion.layers": [], "pretrain.kind": "none", "svm.classifier": "knn"},
+        {"pretrain.kind": "ae", "finetune.optimizer": "sgd", "finetune.learning_rate": 0.03},
+    ],
+)
+def test_the_papers_ablations_run_and_learn(changes, tmp_path):
+    assert Project(tmp_path, only("fusion") | changes).run().summary()["fusion"]["uar"] > 0.85

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import leaky_relu
+
+from ser.nn.training import Dropout
+from ser.splits.targets import Targets
+from ser.systems.scbamm import model as scbamm
+from ser.systems.scbamm.model import Scbamm, Shape
+from tests.projects import tiny_settings
+
+SETTINGS = tiny_settings().scbamm
+
+
+def network(skip=True, fixed_length=0):
+    torch.manual_seed(0)
+    return Scbamm(Shape(5, 8, 4, 3, 1, skip, fixed_length)).eval()
+
+
+@torch.no_grad()
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=5), st.integers(0, 9))
+def test_a_clip_is_the_same_alone_and_in_a_padded_batch(lengths, extra):
+    model = network()
+    batch = 10 * torch.randn(len(lengths), max(lengths) + extra, 5)  # Even the padding is noise.
+    scores, attention = model(batch, torch.tensor(lengths))
+    for row, length in enumerate(lengths):
+        alone, weights = model(batch[row : row + 1, :length], torch.tensor([length]))
+        torch.testing.assert_close(scores[row], alone[0])
+        torch.testing.assert_close(attention[row, :length], weights[0])
+        assert not attention[row, length:].any()
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("skip", [True, False])
+def test_it_equals_the_papers_layers_with_torchs_own_bilstm(skip):
+    model = network(skip)
+    clip = torch.randn(1, 17, 5)
+    bilstm = torch.nn.LSTM(16 if skip else 8, 4, batch_first=True, bidirectional=True)
+    backwards = {f"{name}_reverse": value for name, value in model.backwards.state_dict().items()}
+    bilstm.load_state_dict(model.forwards.state_dict() | backwards)
+    first = leaky_relu(model.first(clip))
+    convolved = leaky_relu(model.convolution(leaky_relu(model.second(first)).mT).mT)
+    states = bilstm(torch.cat([convolved, first], 2) if skip else convolved)[0][0]
+    expected = model.output((states @ model.query.weight[0]).softmax(0) @ states)
+    torch.testing.assert_close(model(clip, torch.tensor([17]))[0][0], expected)
+
+
+@torch.no_grad()
+def test_without_the_mask_padding_is_input():
+    model, clip = network(fixed_length=32), torch.randn(1, 32, 5)
+    assert model(clip, torch.tensor([9]))[1][0, 9:].all()
+    assert [model.shape.padded(steps) for steps in (1, 32, 33)] == [32, 32, 64]
+
+
+@pytest.mark.parametrize("variant", ["scbamm", "scbam", "cbam"])
+def test_the_papers_profile_has_the_papers_sizes(variant):
+    clips = [np.random.default_rng(n).normal(size=(20, 36)).astype(np.float32) for n in range(2)]
+    profile = replace(SETTINGS.paper, epochs=1)
+    state, _ = scbamm.fit(clips, 10, Targets.of(["a", "b"], ["x", "y"]), variant, profile, 0.1, 0)
+    assert state["network.first.weight"].shape == (512, 36)
+    assert state["network.convolution.weight"].shape == (512, 512, 3)
+    assert state["network.forwards.weight_ih_l0"].shape == (512, 512 if variant == "cbam" else 1024)
+    assert Shape(*state["shape"]).fixed_length == (0 if variant == "scbamm" else 1024)
+
+
+def test_it_learns_an_order_in_time_that_averages_hide():
+    random = np.random.default_rng(0)
+    labels = ["rise", "fall"] * 40
+    clips = []
+    for label in labels:
+        ramp = np.linspace(-1, 1, random.integers(20, 60))[:: 1 if label == "rise" else -1]
+        clips.append((ramp[:, None] + random.normal(0, 0.3, (len(ramp), 3))).astype(np.float32))
+    targets = Targets.of(labels[:60], ["x"] * 60)
+    state, curve = scbamm.fit(clips[:60], 10, targets, "scbamm", SETTINGS.quick, 0.1, 0)
+    scores, attention = scbamm.scores(state, clips[60:])
+    assert list(np.take(targets.classes, scores.argmax(axis=1))) == labels[60:]
+    assert curve[-1] < curve[0]
+    assert [weights.sum() for weights in attention] == pytest.approx([1] * 20)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.999999])
+def test_dropout_drops_its_share_and_keeps_the_scale(share):
+    torch.manual_seed(0)
+    dropped = Dropout(share)(torch.ones(333, 1001))
+    assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.003)
+    torch.testing.assert_close(dropped.max(), torch.tensor(1 / (1 - share)))
+    assert Dropout(share).eval()(torch.ones(9)).eq(1).all()
+
+
+def test_one_long_clip_does_not_pad_a_whole_batch(monkeypatch):
+    sizes = []
+    forward = Scbamm.forward
+    monkeypatch.setattr(Scbamm, "forward", lambda *a: sizes.append(a[1].shape) or forward(*a))
+    clips = [np.ones((frames, 2), np.float32) for frames in [100] * 11 + [30_000]]
+    profile = replace(SETTINGS.quick, epochs=1)
+    scbamm.fit(clips, 10, Targets.of("ab" * 6, "x" * 12), "scbamm", profile, 0.1, 0)
+    assert sum(clips * steps for clips, steps, _ in sizes) < 2 * 7500
