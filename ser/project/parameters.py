@@ -2,6 +2,7 @@
 
 from dataclasses import fields, is_dataclass, make_dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
@@ -76,6 +77,7 @@ def _check_export(system: str, runs: dict[str, bool]) -> None:
         )
 
 
+@cache
 def _defaults() -> Any:
     """One dataclass, with a field for each section."""
     names = sorted(SYSTEMS.built_in(), key=lambda name: SYSTEMS[name].place)

@@ -7,15 +7,15 @@ from contextlib import suppress
 import numpy as np
 import openpyxl
 import pytest
-from corpus_trees import make_iemocap
 from hypothesis import given
 from hypothesis import strategies as st
-from test_audio import encoded
 
 from ser.audio import decoding
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.listing import list_corpus
+from tests.audio.test_decoding import encoded
+from tests.corpus_trees import make_iemocap
 
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "mp3", "opus": "libopus", "m4a": "aac"}
 CODECS |= {"aac": "aac", "mkv": "flac", "ts": "mp2"}

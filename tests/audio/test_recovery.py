@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from test_audio import encoded, heard, noise, saved, tone
 
 from ser.audio import decoding
 from ser.core.files import file_digest
 from ser.errors import SerError
 from ser.ingestion import clips
+from tests.audio.test_decoding import encoded, heard, noise, saved, tone
 
 RATE = 16_000
 ID3 = b"ID3\3\0\0\0\0\x40\0" + np.random.default_rng(1).bytes(8192)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from test_audio import noise, saved
 
 from ser.audio import sources
 from ser.errors import SerError
+from tests.audio.test_decoding import noise, saved
 
 SIGNAL = noise(5000, bits=8)
 

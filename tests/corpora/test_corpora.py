@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from corpus_trees import make_casia, make_iemocap
 from scipy.signal import welch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
@@ -22,6 +21,7 @@ from ser.corpora.registry import CORPORA
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.ingest import fetch
+from tests.corpus_trees import make_casia, make_iemocap
 
 PUBLISHED = {"03a01Fa.wav": b"one", "08b02Wc.wav": b"two"}
 

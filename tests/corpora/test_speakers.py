@@ -5,7 +5,6 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
-from corpus_trees import folded, ingested
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +12,7 @@ from ser.corpora.settings import Source
 from ser.corpora.speakers import namesakes
 from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
+from tests.corpus_trees import folded, ingested
 
 ONE_PERSON = [
     ["03", "3", "3.0", "3,0", "3.000e+00", "'03", "\N{FULLWIDTH DIGIT THREE}", "٣", "Speaker 3"],

@@ -6,12 +6,12 @@ import pytest
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
-from made_weights import SOUNDNET, make_soundnet, served, soundnet_modules
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ser.errors import SerError
 from ser.features import soundnet
 from ser.features.soundnet import Group
+from tests.made_weights import SOUNDNET, make_soundnet, served, soundnet_modules
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_weights import make_vggish, served
 
 from ser.errors import SerError
 from ser.features.vggish import Group
+from tests.made_weights import make_vggish, served
 
 needs_extra = pytest.mark.skipif(not find_spec("tensorflow_hub"), reason="needs the vggish extra")
 PUBLISHED = os.environ.get("SER_VGGISH")

@@ -3,7 +3,6 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from corpus_trees import ingested
 
 from ser.audio import containers, decoding
 from ser.core.tables import stream_sequences
@@ -11,6 +10,7 @@ from ser.corpora.settings import CorpusSettings, Source
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
 from ser.ingestion.ingest import fetch, ingest
+from tests.corpus_trees import ingested
 
 PATTERN = "{speaker}_{label}_*"
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 import soundfile
 import soxr
-from corpus_trees import folded, ingested
 from scipy.signal import butter, sosfilt
 
 from ser.audio import RATE
@@ -16,6 +15,7 @@ from ser.corpora.synthetic import STYLES, speak, write_wav
 from ser.errors import SerError
 from ser.project.check import check
 from ser.splits import twins
+from tests.corpus_trees import folded, ingested
 
 TELEPHONE = partial(sosfilt, butter(4, [300, 3400], "band", fs=RATE, output="sos"))
 # For each copy's name, what is done to the samples and the rate at which they are saved.
