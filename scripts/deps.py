@@ -53,9 +53,15 @@ def _rewritten(stage: re.Match[str]) -> str:
     return stage[0].removesuffix(stage["list"]) + lines
 
 
+def ignore_rules() -> list[str]:
+    """One set serves all the folders of checkpoints, so that a new system needs no more."""
+    rules = dvc_rules(read_document(ROOT / "dvc.yaml"))
+    return list(dict.fromkeys(re.sub(r"(?<=/checkpoints/)\w+", "*", rule) for rule in rules))
+
+
 def main() -> None:
     write_text(ROOT / "dvc.yaml", with_deps((ROOT / "dvc.yaml").read_text(encoding="utf-8")))
-    write_block(ROOT / ".dvcignore", dvc_rules(read_document(ROOT / "dvc.yaml")))
+    write_block(ROOT / ".dvcignore", ignore_rules())
 
 
 if __name__ == "__main__":

@@ -7,12 +7,10 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from scripts.deps import with_deps
+from scripts.deps import ignore_rules, with_deps
 from ser.core.code import ROOT, source_files
 from ser.corpora.synthetic import generate
-from ser.project.documents import read_document
 from ser.project.fingerprints import stage_files, stage_names
-from ser.project.outputs import dvc_rules
 from ser.project.parameters import default_params
 from tests.projects import STAGES, Project
 
@@ -56,8 +54,7 @@ def test_a_reader_or_a_system_is_in_no_extraction_and_no_other_system(file, stag
 
 
 def test_the_checkout_hides_other_files_in_its_outputs_from_dvc():
-    rules = dvc_rules(read_document(ROOT / "dvc.yaml"))
-    assert "\n".join(rules) in (ROOT / ".dvcignore").read_text(), "Run `make deps`."
+    assert "\n".join(ignore_rules()) in (ROOT / ".dvcignore").read_text(), "Run `make deps`."
 
 
 def test_the_checkouts_parameters_are_the_defaults():

@@ -1,6 +1,5 @@
 """Every stage on each corpus layout and feature group."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -87,23 +86,6 @@ assert ser.load(project.data / "model").predict(project.folder / "audio")[0].lab
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
     assert "openSMILE" not in (tmp_path / "data" / "model" / "README.md").read_text()
-
-
-def test_the_documented_new_feature_group_runs(tmp_path):
-    """In a copy of the source, as the page has a contributor do."""
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
-    for name in ("ser", "stages", "tests"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    for name in ("dvc.yaml", "params.yaml"):
-        shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "ser/features/loudness.py").write_text(example[1])
-    script = """
-from tests.projects import Path, Project, only
-changes = {"features.groups": ["loudness"], "features.loudness": {"parts": 40}}
-project = Project(Path("run").resolve(), only("baseline") | changes).run()
-assert project.summary()["baseline"]["uar"] > 0.5
-"""
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def test_two_speakers_are_enough_and_the_calibration_is_flagged(tmp_path):

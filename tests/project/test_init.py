@@ -3,18 +3,22 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from dvc.config import Config
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
+import stages
 from ser.cli import app
 from ser.core.code import ROOT
 from ser.core.params import Params
 from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
 from ser.project.parameters import check_params
+from stages import installed
 from tests.projects import raw_params
 
 yaml = YAML(typ="safe")
@@ -74,6 +78,17 @@ def git(folder, *arguments):
 def files_in(folder):
     return {
         p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*.*") if p.is_file()
+    }
+
+
+def essentials(pipeline):
+    """Each stage's fields, with its lists in one order."""
+    lists = ("deps", "params", "outs", "metrics", "plots")
+    bodies = {name: stage.get("do", stage) for name, stage in pipeline["stages"].items()}
+    return {
+        name: {key: sorted(map(str, body.get(key, []))) for key in lists}
+        | {key: body.get(key) for key in ("cmd", "always_changed")}
+        for name, body in bodies.items()
     }
 
 
@@ -221,3 +236,28 @@ def test_update_leaves_other_folders_and_broken_files_alone(project, tmp_path):
     with pytest.raises(SerError, match=r"params\.yaml is not valid YAML"):
         ser("update", project)
     assert files_in(project) == before
+
+
+def test_a_project_of_the_first_release_is_told_to_update_and_then_equals_a_new_one(project):
+    """`released` holds the two files that `ser init` of 0.1.0 wrote."""
+    fresh = yaml.load(project / "dvc.yaml")
+    released = Path(__file__).with_name("released")
+    shutil.copy(released / "pipeline.yaml", project / "dvc.yaml")
+    shutil.copy(released / "parameters.yaml", project / "params.yaml")
+    before = yaml.load(project / "params.yaml")
+    with chdir(project), pytest.raises(SystemExit, match="Run `ser update`"):
+        stages.run(installed.main)
+
+    ser("update", project)
+    with chdir(project):
+        stages.run(installed.main)
+    updated, params = yaml.load(project / "dvc.yaml"), yaml.load(project / "params.yaml")
+    assert essentials(updated) == essentials(fresh) and updated["vars"] == fresh["vars"]
+    assert params["scbamm"] == before["scbamm"] and params["folds"]["count"] == 2
+
+
+def test_a_project_has_the_checkouts_stages_without_their_source(made):
+    checkout = essentials(yaml.load(ROOT / "dvc.yaml"))
+    for stage in checkout.values():
+        stage["deps"] = [path for path in stage["deps"] if not path.startswith(("ser/", "stages/"))]
+    assert essentials(yaml.load(made / "dvc.yaml")) == checkout
