@@ -35,7 +35,7 @@ def messages_only() -> Iterator[None]:
         yield
     except (SerError, OSError) as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        sys.exit(f"Error: {error}{FULL_DISK * full}")
+        sys.exit(f"Error: {error}{FULL_DISK if full else ''}")
     except (MemoryError, RuntimeError) as error:
         # By name, so that torch need not be imported.
         if not isinstance(error, BrokenExecutor) and "MemoryError" not in type(error).__name__:

@@ -1,10 +1,11 @@
 """Finding a component by name: one of ser's own modules, or another package's entry point."""
 
 import importlib
-import pkgutil
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from types import ModuleType
 from typing import Generic, TypeVar
 
@@ -25,8 +26,8 @@ class Registry(Generic[Component]):
     attribute: str
 
     def __getitem__(self, name: str) -> Component:
-        if (component := self._own(name)) is not None:
-            return component
+        if name in self.built_in():
+            return getattr(importlib.import_module(self.module(name)), self.attribute)
         if name not in (added := _entry_points(self.package)):
             raise SerError(
                 f"{name} is no {self.kind}. {suggestion(name, self.names())} "
@@ -40,13 +41,13 @@ class Registry(Generic[Component]):
             raise SerError(f"Cannot load the {self.kind} {name}, as {cause}") from error
 
     def built_in(self) -> list[str]:
-        return [name for name in _modules(self.package) if self._own(name) is not None]
+        return _defining(self.package, self.attribute)
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.built_in(), *_entry_points(self.package)]))
 
     def module(self, name: str) -> str:
-        if self._own(name) is not None:
+        if name in self.built_in():
             return f"{self.package}.{name}"
         self[name]  # It fails with a message if there is no such component.
         return _entry_points(self.package)[name].module
@@ -56,15 +57,15 @@ class Registry(Generic[Component]):
         added = {} if module.startswith(f"{self.package}.") else _entry_points(self.package)
         return next((n for n in added if self[n] is component), module.rpartition(".")[2])
 
-    def _own(self, name: str) -> Component | None:
-        if name not in _modules(self.package):
-            return None
-        return getattr(importlib.import_module(f"{self.package}.{name}"), self.attribute, None)
-
 
 @cache
-def _modules(package: str) -> list[str]:
-    return [found.name for found in pkgutil.iter_modules(importlib.import_module(package).__path__)]
+def _defining(package: str, attribute: str) -> list[str]:
+    """The modules that define it, found by reading them: importing the others would load torch."""
+    folder = Path(str(importlib.import_module(package).__file__)).parent
+    files = {file.stem: file for file in folder.glob("[a-z]*.py")}
+    files |= {file.parent.name: file for file in folder.glob("[a-z]*/__init__.py")}
+    definition = re.compile(rf"^(class )?{attribute}\b".encode(), re.MULTILINE)
+    return sorted(name for name, file in files.items() if definition.search(file.read_bytes()))
 
 
 @cache

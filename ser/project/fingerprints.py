@@ -59,9 +59,7 @@ def write_fingerprints(package: str, params: Params, out: Path) -> None:
         write_text(out / f"{name}.txt", "".join(f"{line}\n" for line in lines))
 
     for earlier in out.glob("groups/*.txt"):
-        if earlier.stem in GROUPS.names() and earlier.stem not in map(
-            name_of, groups_of["extract"]
-        ):
+        if earlier.read_bytes().startswith(b"code "):  # Else it is not ser's.
             earlier.unlink()
     for group in groups_of.pop("extract"):
         write(f"groups/{name_of(group)}", source_files(GROUPS.module(name_of(group))), [group])

@@ -92,7 +92,8 @@ def dvc_rules(pipeline: Mapping[str, Any]) -> list[str]:
     """Hide from DVC whatever else lies in an output: `dvc exp run` would delete it unasked."""
     rules = []
     for output in outputs_of(pipeline):
-        rules += [f"/{output.path}/*"] * bool(output.contents)
+        if output.contents:
+            rules.append(f"/{output.path}/*")
         for name in output.contents:
             folder, _, rest = name.partition("/")
             if rest:

@@ -72,11 +72,16 @@ def is_project(pipeline: Mapping[str, Any]) -> bool:
 
 
 def refuse_outdated(pipeline: Mapping[str, Any]) -> None:
-    """An earlier ser's dvc.yaml would fail halfway, on a command that is gone."""
+    """Another version's stages would fail halfway, or miss a change to a new parameter."""
+    if not is_project(pipeline):
+        return
     shipped = shipped_pipeline()["stages"]
     for name, stage in own_stages(pipeline).items():
-        command = body(shipped.get(name, {})).get("cmd", "").partition("-m ")[2]
-        if not command or command not in str(body(stage)["cmd"]):
+        own, wanted = body(stage), body(shipped.get(name, {}))
+        same_command = wanted and wanted["cmd"].partition("-m ")[2] in str(own["cmd"])
+        if not same_command or any(
+            p not in own.get("params", []) for p in wanted.get("params", [])
+        ):
             raise SerError(f"The stage {name} in dvc.yaml is another version's. Run `ser update`.")
 
 

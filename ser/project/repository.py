@@ -91,7 +91,8 @@ def _switch_off_reporting(path: Path) -> None:
 def _identity(folder: Path) -> list[str]:
     """git refuses to commit for a user who has not told it a name yet."""
     known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True)
-    return ["-c", "user.name=ser init", "-c", "user.email=ser@localhost"] * bool(known.returncode)
+    stand_in = ["-c", "user.name=ser init", "-c", "user.email=ser@localhost"]
+    return stand_in if known.returncode else []
 
 
 def _call(folder: Path, *command: str) -> None:

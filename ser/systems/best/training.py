@@ -16,6 +16,8 @@ from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
 from ser.systems.best import adaptation, model
 
+SHARDED = "At this size the ridge heads are solved in shards and averaged."
+
 
 def train_best(data: Path, adapt: bool) -> None:
     folds = CrossValidation(data)
@@ -41,7 +43,7 @@ def train_best(data: Path, adapt: bool) -> None:
         "features": [read_record(own[0]) for own in tables.values()],
         "degraded": len(inputs) > len(tables),
         "transductive": adapt,
-        "notes": ["At this size the ridge heads are solved in shards and averaged."] * (shards > 1),
+        "notes": [SHARDED] if shards > 1 else [],
     }
     folds.write_predictions("best", results, record)
 
