@@ -1,0 +1,21 @@
+"""The options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Labels = Annotated[Path | None, Option(help="A table of files, labels and speakers.")]
+Pattern = Annotated[str | None, Option(help="How files are named: '{speaker}_{label}_*.wav'.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=HEADER",
+        help="The table's column for file, label, speaker, session, start, end or duration, "
+        "or one to ignore.",
+    ),
+]
+Changes = Annotated[
+    list[str] | None, Option("--set", "-S", metavar="NAME=VALUE", help="Change a parameter.")
+]

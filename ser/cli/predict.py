@@ -1,0 +1,52 @@
+import sys
+from collections.abc import Iterator
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Annotated, Literal, cast
+
+from typer import Argument, Option
+
+from ser.core import layout
+from ser.errors import SerError
+
+Format = Literal["table", "json", "csv"]
+
+
+def predict(
+    paths: Annotated[list[Path], Argument(help="Recordings, videos, or folders of them.")],
+    model: Annotated[Path, Option(help="A bundle.")] = layout.DATA / layout.MODEL,
+    output_format: Annotated[Format, Option("--format", case_sensitive=False)] = "table",
+    picture: Annotated[Path | None, Option(help="Draw the timelines here.")] = None,
+    adapt: Annotated[
+        bool, Option("--adapt", help="Take all the audio for one speaker's, and adapt to it.")
+    ] = False,
+) -> None:
+    """Label recordings."""
+    from ser.prediction.model import Model
+    from ser.prediction.output import WRITERS
+    from ser.prediction.picture import check_picture, draw_timelines
+    from ser.prediction.results import Prediction
+
+    if picture:
+        check_picture(picture)
+    loaded = Model(model)
+    predictions = loaded.stream(paths, adapt=adapt)
+    faults, timelines = [], []
+
+    def labelled() -> Iterator[Prediction]:
+        for prediction in predictions:
+            if prediction.error:
+                faults.append(prediction.error)
+                print(f"Error: {prediction.error}", file=sys.stderr)
+                continue
+            if picture and prediction.segments:
+                timelines.append(prediction)
+            yield prediction
+
+    out = cast(TextIOWrapper, sys.stdout)
+    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    WRITERS[output_format](labelled(), loaded.classes, out)
+    if picture:
+        draw_timelines(timelines, loaded.classes, picture)
+    if faults:
+        raise SerError(f"{len(faults)} file(s) could not be labelled.")
