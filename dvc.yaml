@@ -168,9 +168,11 @@ stages:
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/curves,
       data/installed/evaluate.txt, stages/evaluate.py, ser/crossval, ser/evaluation, ser/splits]
     params: [systems]
-    metrics:
+    outs:
       - metrics/summary.json: {cache: false}
       - metrics/classes.json: {cache: false}
+    metrics:
+      - metrics/headline.json: {cache: false}
     plots:
       - metrics/plots/confusion.csv: {cache: false}
       - metrics/plots/curves.csv: {cache: false}
@@ -186,15 +188,16 @@ stages:
     outs: [metrics/report.html]
 
   export:
-    desc: A bundle of one system, fitted on all clips.
+    desc: A bundle of one system, fitted on all clips. It comes last, and prints the scores.
     cmd: python -m ${stages}.export
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
-      metrics/summary.json, data/installed/export.txt, stages/export.py, ser/audio, ser/bundle,
-      ser/classifiers, ser/crossval, ser/evaluation, ser/features, ser/nn, ser/splits,
-      ser/systems/__init__.py, ser/systems/baseline, ser/systems/best, ser/systems/fusion,
-      ser/systems/scbamm]
-    params: [export]
-    outs: [data/model]
+      metrics/summary.json, metrics/report.html, data/installed/export.txt, stages/export.py,
+      ser/audio, ser/bundle, ser/classifiers, ser/crossval, ser/evaluation, ser/features, ser/nn,
+      ser/splits, ser/systems/__init__.py, ser/systems/baseline, ser/systems/best,
+      ser/systems/fusion, ser/systems/scbamm]
+    params: [export, systems]
+    # An uncached output keeps the stage out of DVC's run cache, so it prints on going back too.
+    outs: [data/model, {metrics/scores.txt: {cache: false}}]
 
 plots:
   - metrics/plots/confusion.csv:

@@ -2,7 +2,7 @@
 
 from ser.core import layout
 from ser.core.params import Params
-from ser.report import write_report
+from ser.report.page import write_report
 
 from . import run
 

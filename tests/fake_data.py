@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from ser.core.tables import write_sequences, write_table
 
 RATE = 16_000
-AUDIO = {"trim": True, "normalize": True}
+ATTENTION = {"system": "scbamm", "audio": {"trim": True, "normalize": True}}
 LABELS = ("anger", "joy", "sadness")
 SYSTEMS = ("baseline", "fusion", "scbamm")
 AWKWARD_LABELS = ("<img src=x onerror=alert(1)>", "$x^2$ [red]", "生气", "=1+1", "a&b\"'")
@@ -97,7 +97,7 @@ def write_views(data, clips):
     view.insert(0, "id", clips["id"].to_numpy())
     write_table(data / "views" / "fusion.parquet", view, {"caption": "A made-up view."})
     weights = ((clip, random.dirichlet(np.ones(20))) for clip in clips["id"])
-    write_sequences(data / "views" / "attention.parquet", weights, {"audio": AUDIO})
+    write_sequences(data / "views" / "attention.parquet", weights, ATTENTION)
 
 
 def write_everything(data, clips, seconds=0.5, **corpus):

@@ -1,6 +1,5 @@
 """The page that travels with a bundle."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from ser.bundle.storage import Bundle
 from ser.core.tables import Record
 from ser.core.text import markdown_text
+from ser.evaluation.marks import MARKS, MEANINGS
 from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text
 
 LIMITS = [
@@ -24,12 +24,7 @@ def model_card(
     bundle: Bundle, manifest: pd.DataFrame, corpus: Record, folds: Record, made: Record
 ) -> str:
     scores = bundle.held_out
-    marks = {
-        "Trained on synthetic audio. It shows that the pipeline runs, and no more.": "synthetic",
-        "Speakers may overlap between the folds, so the scores flatter it.": "speakers_overlap",
-        "The scores come from a method that reads unlabelled test audio.": "transductive",
-    }
-    adapt = " --adapt" if scores["transductive"] and bundle.system == "best" else ""
+    adapt = " --adapt" if made.get("adapted") else ""
     speakers = manifest["speaker"].nunique() if corpus["speakers_known"] else "unknown"
     counts = manifest["label"].value_counts().sort_index()
     sections = {
@@ -47,14 +42,12 @@ def model_card(
         ],
         "Limits": LIMITS,
     }
-    return "\n\n".join(
-        [
-            f"# Speech emotion model: {bundle.system}",
-            *(f"**{text}**" for text, mark in marks.items() if scores[mark]),
-            f"    ser predict RECORDINGS --model THIS_FOLDER{adapt}",
-            *(f"## {title}\n\n{_bullets(lines)}" for title, lines in sections.items()),
-        ]
-    ) + "\n"  # fmt: skip
+    blocks = [f"# Speech emotion model: {bundle.system}"]
+    blocks += [f"**{MARKS[key].capitalize()}.** {MEANINGS[key]}" for key in MARKS if scores[key]]
+    blocks.append(f"    ser predict RECORDINGS --model THIS_FOLDER{adapt}")
+    for title, lines in sections.items():
+        blocks += [f"## {title}", "\n".join(f"- {markdown_text(line)}" for line in lines)]
+    return "\n\n".join(blocks) + "\n"
 
 
 def _score_lines(scores: dict[str, Any], folds: Record, clips: int) -> list[str]:
@@ -81,7 +74,3 @@ def _figures(scores: dict[str, Any], prefix: str) -> str:
     if interval := interval_text(scores, f"{prefix}uar", fraction):
         return f"UAR {uar} (95% interval {interval}), {rest}"
     return f"UAR {uar}, {rest} {NO_INTERVAL}"
-
-
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {markdown_text(line)}" for line in lines)

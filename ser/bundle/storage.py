@@ -42,10 +42,7 @@ class Bundle:
     features: list[BundledGroup]
     longest_clip_seconds: float
     held_out: dict[str, Any]
-    """The system's entry in summary.json, with its marks: synthetic, transductive.
-
-    An interval that cannot be given is None.
-    """
+    """The system's entry in summary.json, with its marks. An interval's bounds may be None."""
 
 
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
@@ -92,10 +89,10 @@ def _read_index(folder: Path) -> dict[str, Any]:
         )
     try:
         index = json.loads(path.read_bytes())
-        newer, checksum = index["format"] > FORMAT, index.pop("checksum", None)
+        is_newer, checksum = index["format"] > FORMAT, index.pop("checksum", None)
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
-    if newer:
+    if is_newer:
         raise SerError(
             f"{folder} has bundle format {index['format']}, but this ser reads up to {FORMAT}. "
             "It was made by a newer version: upgrade ser."
@@ -117,15 +114,11 @@ def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGrou
             group = replace(group, options=group.options | {group.carried: inside})
         carrying.append(group)
     for source, inside in places.items():
-        _copy_weights(source, folder / inside)
+        for file in [source] if source.is_file() else _files_to_carry(source):
+            copy = folder / inside / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
     return carrying
-
-
-def _copy_weights(source: Path, target: Path) -> None:
-    for file in [source] if source.is_file() else _files_to_carry(source):
-        copy = target / file.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
 
 
 def _files_to_carry(folder: Path) -> list[Path]:

@@ -56,9 +56,8 @@ def write_bytes(path: Path, content: bytes) -> None:
     try:
         scratch.write_bytes(content)
         scratch.replace(path)
-    except BaseException:
+    finally:
         scratch.unlink(missing_ok=True)
-        raise
 
 
 def write_text(path: Path, text: str) -> None:

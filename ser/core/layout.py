@@ -15,7 +15,9 @@ FUSION_VIEW, ATTENTION_VIEW = "views/fusion.parquet", "views/attention.parquet"
 SWITCHED_OFF = "none"
 """The only file in an output folder of a stage that had nothing to do."""
 
-SUMMARY, REPORT = METRICS / "summary.json", METRICS / "report.html"
+SUMMARY, CLASSES = METRICS / "summary.json", METRICS / "classes.json"
+HEADLINE, SCORES = METRICS / "headline.json", METRICS / "scores.txt"
+REPORT = METRICS / "report.html"
 
 
 def listing(key: str = "") -> str:

@@ -64,7 +64,7 @@ def rows_by_id(found: Iterable[str], wanted: Iterable[str], table: Path | str) -
     }
     lines = [
         f"{len(named):,} {fault}: {', '.join(map(str, named[:MOST_IDS_NAMED]))}"
-        + ", ..." * (len(named) > MOST_IDS_NAMED)
+        + (", ..." if len(named) > MOST_IDS_NAMED else "")
         for fault, named in faults.items()
         if len(named)
     ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -9,6 +10,18 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 def spreadsheet_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def printable(text: str) -> str:
+    """Escape control codes, which steer a terminal, and bytes of a name that are not Unicode."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def plain_console(**options: Any) -> Any:
+    """A rich console that takes no text for markup, and breaks no lines."""
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, **options)
 
 
 def markdown_text(text: str) -> str:

@@ -66,7 +66,7 @@ def _of_mean(
     totals, lone = units @ trials, units @ (clips > 0) == 1
     rates = units @ hits / totals
     # A speaker with most of the clips, or most of a rare class, makes the others count for less.
-    even_speakers = 1 / (units @ (clips / (units @ clips)).mean(axis=1) ** 2)
+    effective_speakers = 1 / (units @ (clips / (units @ clips)).mean(axis=1) ** 2)
 
     # The jackknife: how far the score moves as each speaker is left out.
     shifts = (hits - rates * trials) / np.where(lone, np.inf, totals - trials).clip(min=0.5)
@@ -77,9 +77,9 @@ def _of_mean(
     smoothed = (rates * worth + 1) / (worth + 2)
     binomial = smoothed * (1 - smoothed) / worth / len(rates) ** 2
     per_clip = smoothed.mean() * (1 - smoothed.mean())
-    least = binomial.sum() + metrics.LEAST_CORRELATION * per_clip / even_speakers
+    least = binomial.sum() + metrics.LEAST_CORRELATION * per_clip / effective_speakers
 
-    widening = (stdtrit(max(even_speakers - 1, 1), TAIL) / ndtri(TAIL)) ** 2
+    widening = (stdtrit(max(effective_speakers - 1, 1), TAIL) / ndtri(TAIL)) ** 2
     variance = max(widening * (observed + binomial[lone].sum()), least)
     return _clopper_pearson(rates.mean(), per_clip / variance)
 

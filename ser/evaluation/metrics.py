@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 CALIBRATION_BINS = 10
 LEAST_CORRELATION = 0.03
-"""Intervals assume this much between one speaker's clips: a few speakers can agree by luck."""
+"""The least correlation assumed among a speaker's clips, as a few speakers can agree by luck."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Tally:
     """Clips counted by class on the last axis; other axes hold speakers or folds.
 
     Means run over the classes that have clips. Predicting any other class is just a miss.
+    Unlike sklearn.metrics, it scores all speakers at once, and keeps the counts for the intervals.
     """
 
     hits: np.ndarray
@@ -43,10 +45,6 @@ class Tally:
         return self.hits.sum(axis=-1) / self.clips.sum(axis=-1)
 
     @property
-    def macro_precision(self) -> np.ndarray:
-        return np.nanmean(self.precision, axis=-1)
-
-    @property
     def macro_f1(self) -> np.ndarray:
         return np.nanmean(self.f1, axis=-1)
 
@@ -59,8 +57,8 @@ class Outcomes:
 
     def __init__(self, labels: ArrayLike, predicted: ArrayLike) -> None:
         both = np.stack([np.asarray(labels), np.asarray(predicted)])
-        classes, codes = _encode(both.ravel())
-        self.classes: list[str] = classes
+        codes, classes = pd.factorize(both.ravel(), sort=True)
+        self.classes: list[str] = classes.tolist()
         self.true, self.predicted = codes.reshape(2, -1)
 
     def confusion(self) -> np.ndarray:
@@ -73,9 +71,9 @@ class Outcomes:
 
     def by(self, groups: ArrayLike) -> tuple[list, Tally]:
         """The sorted groups, and a tally with a row for each."""
-        names, rows = _encode(groups)
+        rows, names = pd.factorize(np.asarray(groups), sort=True)
         shape, right = (len(names), len(self.classes)), self.true == self.predicted
-        return names, Tally(
+        return names.tolist(), Tally(
             _count_pairs(rows[right], self.true[right], *shape),
             _count_pairs(rows, self.true, *shape),
             _count_pairs(rows, self.predicted, *shape),
@@ -91,6 +89,7 @@ class Reliability(NamedTuple):
 
     @property
     def error(self) -> float:
+        """The expected calibration error (ECE)."""
         return float(np.average(np.abs(self.accuracy - self.confidence), weights=self.clips))
 
 
@@ -99,14 +98,10 @@ def uar(labels: ArrayLike, predicted: ArrayLike) -> float:
     return float(Outcomes(labels, predicted).pooled().uar)
 
 
-def calibration_error(correct: ArrayLike, confidence: ArrayLike) -> float:
-    """Expected calibration error over ten bins of equal mass."""
-    return reliability(correct, confidence).error
-
-
 def reliability(correct: ArrayLike, confidence: ArrayLike) -> Reliability:
     levels, level, ties = np.unique(confidence, return_inverse=True, return_counts=True)
-    # Equally confident clips share their accuracy, so row order cannot pick their bins.
+    # Equally confident clips share their accuracy, so that bins have equal mass in any row order.
+    # sklearn's calibration_curve would put them all in one bin.
     accuracy = np.bincount(level, weights=np.asarray(correct, float)) / ties
     ranked = np.repeat(np.column_stack([levels, accuracy]), ties, axis=0)
     bins = np.array_split(ranked, min(CALIBRATION_BINS, len(ranked)))
@@ -120,12 +115,8 @@ def sampled_voices(speakers: ArrayLike, overlap: bool) -> np.ndarray:
     If the only speaker may also be in training, the score is about that voice and no other.
     """
     voices = np.asarray(speakers)
-    alone = overlap and len(set(voices.tolist()) - {""}) < 2
-    return np.full(len(voices), "") if alone else voices
-
-
-def names_speakers(speakers: ArrayLike) -> bool:
-    return bool((np.asarray(speakers) != "").any())
+    by_clip = overlap and len(set(voices.tolist()) - {""}) < 2
+    return np.full(len(voices), "") if by_clip else voices
 
 
 def independent_groups(speakers: ArrayLike, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -134,20 +125,12 @@ def independent_groups(speakers: ArrayLike, outcome: np.ndarray) -> tuple[np.nda
     A speaker is one unit. So is each clip with no speaker; those with the same `outcome` code
     form one group, so that there are few groups however many clips there are.
     """
-    names, speaker = _encode(speakers)
-    alone = np.array([name == "" for name in names])[speaker]
+    speaker, names = pd.factorize(np.asarray(speakers), sort=True)
+    alone = (names == "")[speaker]
     keys, groups, clips = np.unique(
         np.where(alone, -1 - outcome, speaker), return_inverse=True, return_counts=True
     )
     return groups, np.where(keys < 0, clips, 1)
-
-
-def _encode(values: ArrayLike) -> tuple[list, np.ndarray]:
-    # Hashing is much faster than sorting an array of Python strings.
-    items = np.asarray(values).tolist()
-    names = sorted(set(items))
-    place = {name: index for index, name in enumerate(names)}
-    return names, np.array([place[item] for item in items], dtype=np.int64)
 
 
 def _count_pairs(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -46,6 +46,7 @@ def paired_test(
 
     A swap lowers the difference exactly when the subset's own mean gain is positive. So the
     subsets' mean gains give both the p-value and the shifts that the test would not reject.
+    scipy.stats.permutation_test gives no such interval.
     """
     a, b = metrics.Outcomes(labels, predicted_a), metrics.Outcomes(labels, predicted_b)
     parts, copies = _contributions(a, b, speakers)
@@ -57,15 +58,17 @@ def paired_test(
     tail = empty + min(np.sum(means <= 0), np.sum(means >= 0))
     rank = int(LEVEL / 2 * len(gain)) - empty
     identical = bool(np.array_equal(predicted_a, predicted_b))
-    even_units = 1 / (copies @ parts[:, 1] ** 2)
-    bounded = rank >= 0 and not identical
+    effective_units = 1 / (copies @ parts[:, 1] ** 2)
+    interval = None
+    if rank >= 0 and not identical:
+        interval = _widened(means[rank], means[-1 - rank], a, b, effective_units)
     return PairedTest(
         uar_a=float(a.pooled().uar),
         uar_b=float(b.pooled().uar),
         p_value=min(1.0, float(2 * tail / len(gain))),
-        interval=_widened(means[rank], means[-1 - rank], a, b, even_units) if bounded else None,
+        interval=interval,
         exact=exact,
-        unit="speakers" if metrics.names_speakers(speakers) else "clips",
+        unit="speakers" if any(np.asarray(speakers)) else "clips",
         units=int(copies.sum()),
         clips=len(a.true),
         identical=identical,
@@ -73,7 +76,7 @@ def paired_test(
 
 
 def _widened(
-    low: float, high: float, a: metrics.Outcomes, b: metrics.Outcomes, even_units: float
+    low: float, high: float, a: metrics.Outcomes, b: metrics.Outcomes, effective_units: float
 ) -> tuple[float, float]:
     """Widen the test's interval to at least that of slightly correlated clips.
 
@@ -83,7 +86,7 @@ def _widened(
     weights = 1 / sizes[a.true] / np.count_nonzero(sizes)
     gains = weights * _gains(a, b)
     by_clip = math.fsum(gains**2) + 2 * weights.max() ** 2
-    by_speaker = metrics.LEAST_CORRELATION * math.fsum(abs(gains)) / even_units
+    by_speaker = metrics.LEAST_CORRELATION * math.fsum(abs(gains)) / effective_units
     spread = math.sqrt(by_clip + by_speaker)
     middle, reach = math.fsum(gains), NormalDist().inv_cdf(1 - LEVEL / 2) * spread
     wide_low, wide_high = min(low, max(middle - reach, -1)), max(high, min(middle + reach, 1))

@@ -1,7 +1,7 @@
 """How scores are stored and shown, so that a figure has the same digits wherever it appears."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, SupportsFloat
 
 STORED_PLACES = 6
 """Enough that a stored score, rounded again for show, has the digits of the exact one."""
@@ -9,16 +9,16 @@ STORED_PLACES = 6
 NO_INTERVAL = "A score that rests on one speaker or one clip has no interval."
 
 
-def stored(score: float) -> float:
+def stored(score: SupportsFloat) -> float:
     return round(float(score), STORED_PLACES) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
-def percent(score: float) -> str:
+def percent(score: SupportsFloat) -> str:
     """0.9371 as 93.7. Every score that ser shows is rounded here."""
     return f"{100 * stored(score):z.1f}"
 
 
-def fraction(score: float) -> str:
+def fraction(score: SupportsFloat) -> str:
     """0.9371 as 0.937."""
     return f"{float(percent(score)) / 100:.3f}"
 

@@ -11,12 +11,11 @@ import pandas as pd
 from ser.core import layout
 from ser.core.tables import MOST_IDS_NAMED, REMAKE, DataFolder, rows_by_id
 from ser.errors import SerError, listed
-from ser.evaluation import marks_of, metrics
+from ser.evaluation import metrics
 from ser.evaluation.intervals import Interval, Intervals
+from ser.evaluation.marks import marks_of
 from ser.evaluation.rounding import stored
 from ser.splits.parts import DEV, TEST, in_part, read_clips
-
-HEADLINE = ("uar", "war", "macro_f1")
 
 
 class Scores:
@@ -41,17 +40,19 @@ class Scores:
     @property
     def interval_scope(self) -> str:
         """What the intervals allow for."""
-        if metrics.names_speakers(self.voices):
+        if any(self.voices):
             return "Intervals allow for other speakers."
         return "Intervals allow for other clips, but not for other speakers."
 
     def figures(self) -> dict[str, Any]:
-        scores: dict[str, Any] = {
-            name: stored(getattr(self.pooled, name)) for name in (*HEADLINE, "macro_precision")
-        }
-        for name in HEADLINE:
-            scores |= _bounds(name, getattr(self.intervals, name))
-        return scores | {
+        return {
+            "uar": stored(self.pooled.uar),
+            "war": stored(self.pooled.war),
+            "macro_f1": stored(self.pooled.macro_f1),
+            "macro_precision": stored(np.nanmean(self.pooled.precision)),
+            **_bounds("uar", self.intervals.uar),
+            **_bounds("war", self.intervals.war),
+            **_bounds("macro_f1", self.intervals.macro_f1),
             "uar_fold_mean": stored(self.by_fold.uar.mean()),
             "war_fold_mean": stored(self.by_fold.war.mean()),
             "ece": stored(self.reliability.error),
@@ -74,45 +75,38 @@ class Scores:
         }
 
 
-class System(Scores):
+class SystemScores(Scores):
     """One system's scores on its test clips, with those on dev if the folds have such a part."""
 
     def __init__(self, data: DataFolder, name: str) -> None:
-        self.name, self.corpus, self.folds = (
-            name,
-            data.read(layout.MANIFEST)[1],
-            data.read(layout.FOLDS)[1],
-        )
+        self.name = name
+        self.corpus, self.folds = data.read(layout.MANIFEST)[1], data.read(layout.FOLDS)[1]
         clips, overlap = read_clips(data), bool(self.folds["speakers_overlap"])
         self.is_split = "split" in clips
         test, dev = clips[in_part(clips, TEST)], clips[in_part(clips, DEV)]
         super().__init__(data, layout.predictions(name, TEST), test, overlap)
         self.dev = Scores(data, layout.predictions(name, DEV), dev, overlap) if len(dev) else None
-        self.stages: list[str] = self.record.get("stages", [name])
         self.flags = {
             "synthetic": bool(self.corpus["synthetic"]),
             "speakers_overlap": overlap,
             "transductive": bool(self.record.get("transductive")),
         }
-
-    @property
-    def marks(self) -> list[str]:
-        """What a reader must know before quoting the scores."""
-        return marks_of(self.flags)
+        self.marks = marks_of(self.flags)
 
     def marked(self, name: str) -> str:
         return f"{name} ({', '.join(self.marks)})" if self.marks else name
 
+    @cached_property
     def summary(self) -> dict[str, Any]:
         dev = self.dev.figures() if self.dev else {}
-        beside = {f"dev_{key}": value for key, value in dev.items() if "fold" not in key}
-        return {**self.figures(), **beside, **self.flags}
+        dev = {f"dev_{key}": value for key, value in dev.items() if "fold" not in key}
+        return {**self.figures(), **dev, **self.flags}
 
 
-def read_systems(data: Path, systems: Sequence[str]) -> list[System]:
+def read_systems(data: Path, systems: Sequence[str]) -> list[SystemScores]:
     if not systems:
         raise SerError("There is no system to score. List at least one, such as baseline.")
-    return [System(DataFolder(data), name) for name in systems]
+    return [SystemScores(DataFolder(data), name) for name in systems]
 
 
 def _joined(table: pd.DataFrame, clips: pd.DataFrame, title: str) -> pd.DataFrame:

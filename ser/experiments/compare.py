@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from rich.console import Console
 
+from ser.core.text import plain_console
 from ser.errors import SerError, suggestion
 from ser.evaluation import metrics
 from ser.evaluation.paired import FEWEST_UNITS, PairedTest, paired_test
 from ser.evaluation.rounding import percent, points
-from ser.evaluation.scoring import System
+from ser.evaluation.scoring import SystemScores
 from ser.experiments.revisions import Revision
 
 PAIRED = ["id", "speaker", "fold", "label", "predicted", "audio_hash"]
@@ -49,7 +49,7 @@ def compare(
 
 
 def print_comparisons(comparisons: list[Comparison]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    console = plain_console()
     for comparison in comparisons:
         console.print(f"{comparison.system}: {comparison.verdict}", style="bold")
         console.print(_figures(comparison))
@@ -61,7 +61,8 @@ def _figures(comparison: Comparison) -> str:
     test = comparison.test
     bounds = " to ".join(map(points, test.interval or ()))
     interval = f"95% interval {bounds}" if bounds else "no interval"
-    speakers = f" of {test.units:,} speaker{'s' * (test.units > 1)}" * (test.unit == "speakers")
+    noun = "speaker" if test.units == 1 else "speakers"
+    speakers = f" of {test.units:,} {noun}" if test.unit == "speakers" else ""
     return (
         f"  UAR {percent(test.uar_a)}% in {comparison.rev_a}, "
         f"{percent(test.uar_b)}% in {comparison.rev_b}: "
@@ -86,7 +87,7 @@ def _shared_systems(a: Revision, b: Revision, system: str | None) -> list[str]:
 
 
 def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
-    sides = {a.name: System(a, system), b.name: System(b, system)}
+    sides = {a.name: SystemScores(a, system), b.name: SystemScores(b, system)}
     clips_a, clips_b = sides[a.name].table[PAIRED], sides[b.name].table[PAIRED]
     shared = clips_a.merge(clips_b, on="id", suffixes=("_a", "_b"))
     pairs = shared[shared["label_a"] == shared["label_b"]]
@@ -101,7 +102,7 @@ def _compare_system(a: Revision, b: Revision, system: str) -> Comparison:
     test = paired_test(pairs["label_a"], pairs["predicted_a"], pairs["predicted_b"], voices)
     notes = [f"{name}: {mark}" for name, side in sides.items() for mark in side.marks]
     notes += [
-        f"{name}: its dev clips, left out, have a UAR of {percent(float(side.dev.pooled.uar))}%"
+        f"{name}: its dev clips, left out, have a UAR of {percent(side.dev.pooled.uar)}%"
         for name, side in sides.items()
         if side.dev
     ]

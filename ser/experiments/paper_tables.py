@@ -1,26 +1,23 @@
 """Each paper's comparisons, as lists of parameter changes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Row:
     """One experiment. The rows of a table are each tested against its first."""
 
-    title: str
+    title: str = field(compare=False)  # Rows with the same changes are run once.
     system: str
     changes: tuple[str, ...] = ()
 
 
-Study = dict[str, list[Row]]
-
-
-def fusion_study(groups: Sequence[str]) -> Study:
+def study_tables(name: str, groups: Sequence[str]) -> dict[str, list[Row]]:
     def row(title: str, *changes: str) -> Row:
         return Row(title, "fusion", changes)
 
-    return {
+    fusion = {
         "Classifiers": [
             row("SVM"),
             row("KNN", "svm.classifier=knn"),
@@ -41,30 +38,18 @@ def fusion_study(groups: Sequence[str]) -> Study:
             Row("Neither: the baseline", "baseline"),
         ],
     }
+    variants = [
+        Row("SCBAMM", "scbamm"),
+        Row("SCBAM", "scbamm", ("scbamm.variant=scbam",)),
+        Row("CBAM", "scbamm", ("scbamm.variant=cbam",)),
+        Row("SCBAMM on Whisper frames", "scbamm", ("scbamm.input=whisper",)),
+    ]
+    best = [Row("best", "best"), Row("best, adapted", "best", ("best.adapt=true",))]
+    return {"fusion": fusion, "scbamm": {"Variants": variants}, "best": {"Best": best}}[name]
 
 
-def scbamm_study(groups: Sequence[str]) -> Study:
-    return {
-        "Variants": [
-            Row("SCBAMM", "scbamm"),
-            Row("SCBAM", "scbamm", ("scbamm.variant=scbam",)),
-            Row("CBAM", "scbamm", ("scbamm.variant=cbam",)),
-            Row("SCBAMM on Whisper frames", "scbamm", ("scbamm.input=whisper",)),
-        ]
-    }
-
-
-def best_study(groups: Sequence[str]) -> Study:
-    return {"Best": [Row("best", "best"), Row("best, adapted", "best", ("best.adapt=true",))]}
-
-
-STUDIES = {"fusion": fusion_study, "scbamm": scbamm_study, "best": best_study}
 FIXED = {
-    "fusion": (
-        "svm.classifier=svm",
-        "pretrain.kind=dae",
-        "branches.enabled=true",
-    ),
+    "fusion": ("svm.classifier=svm", "pretrain.kind=dae", "branches.enabled=true"),
     "scbamm": ("scbamm.variant=scbamm", "scbamm.input=frames"),
     "best": ("best.adapt=false",),
 }

@@ -2,9 +2,12 @@
 
 import tempfile
 from pathlib import Path, PurePath
-from typing import Any
 
 import pandas as pd
+from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.repo import Repo
+from dvc.scm import RevError
+from dvc_data.index import DataIndexDirError
 
 from ser.core import layout
 from ser.core.tables import DataFolder, Record, read_table
@@ -18,9 +21,21 @@ class Revision(DataFolder):
 
     def __init__(self, name: str, repo: Path) -> None:
         self.name = name
-        self._root = _project_root(repo)
-        super().__init__(self._root / layout.DATA)
-        self._files = None if name == WORKSPACE else _open(self._root, name)
+        try:
+            root = Repo.find_root(str(repo))
+            self._files = None if name == WORKSPACE else Repo(root, rev=name).dvcfs.fs
+        except NotDvcRepoError as error:
+            raise SerError(
+                f"{repo.resolve()} is not in a DVC project. Run this from your project's folder."
+            ) from error
+        except RevError as error:
+            raise SerError(
+                f"{name} is not a finished experiment, a git revision or `{WORKSPACE}`. "
+                "`dvc exp list --all-commits` lists the experiments."
+            ) from error
+        except DvcException as error:
+            raise SerError(f"DVC cannot open {name}: {error}") from error
+        super().__init__(root / layout.DATA)
         if not self.systems:
             raise SerError(
                 f"{name} has no predictions. Name an experiment that has finished, "
@@ -28,8 +43,6 @@ class Revision(DataFolder):
             )
 
     def read(self, table: str) -> tuple[pd.DataFrame, Record]:
-        from dvc.exceptions import DvcException
-
         path = (layout.DATA / table).as_posix()
         if self._files is None:
             return super().read(table)
@@ -45,8 +58,6 @@ class Revision(DataFolder):
         return f"{layout.DATA / table} of {self.name}"
 
     def _sizes(self, folder: str) -> dict[PurePath, int | None]:
-        from dvc_data.index import DataIndexDirError
-
         if self._files is None:
             return super()._sizes(folder)
         path = (layout.DATA / folder).as_posix()
@@ -63,27 +74,3 @@ class Revision(DataFolder):
             f"{path} of {self.name} is not in DVC's cache. Get it with `dvc fetch --all-commits` "
             "or `dvc exp pull`, or run that experiment again."
         )
-
-
-def _project_root(folder: Path) -> Path:
-    folder = folder.resolve()
-    for candidate in (folder, *folder.parents):
-        if (candidate / ".dvc").is_dir():
-            return candidate
-    raise SerError(f"{folder} is not in a DVC project. Run this from your project's folder.")
-
-
-def _open(root: Path, name: str) -> Any:
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-    from dvc.scm import RevError
-
-    try:
-        return Repo(str(root), rev=name).dvcfs.fs
-    except RevError as error:
-        raise SerError(
-            f"{name} is not a finished experiment, a git revision or `{WORKSPACE}`. "
-            "`dvc exp list --all-commits` lists the experiments."
-        ) from error
-    except DvcException as error:
-        raise SerError(f"DVC cannot open {name}: {error}") from error

@@ -22,7 +22,7 @@ from ser.core.text import markdown_table
 from ser.crossval.checkpoints import load_checkpoints
 from ser.crossval.folds import CrossValidation
 from ser.errors import SerError, suggestion
-from ser.evaluation import marks_of
+from ser.evaluation.marks import marks_of
 from ser.evaluation.metrics import uar
 from ser.evaluation.rounding import percent
 from ser.extraction.extract import Unprepared, extract

@@ -5,7 +5,8 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,8 @@ from ser.core.text import markdown_table, markdown_text
 from ser.errors import SerError, suggestion
 from ser.evaluation.paired import FEWEST_UNITS, paired_test
 from ser.evaluation.rounding import fraction, percent, points
-from ser.evaluation.scoring import System
-from ser.experiments.paper_tables import FIXED, STUDIES, Row
+from ser.evaluation.scoring import SystemScores
+from ser.experiments.paper_tables import FIXED, Row, study_tables
 from ser.experiments.revisions import Revision
 
 PATH_NAMES = ("path", "labels", "file", "unlabelled", "model", "weights")
@@ -45,20 +46,17 @@ def run_study(name: str, changes: Sequence[str], seeds: int, only: Sequence[str]
     if name == "fusion" and not (params["fusion"]["layers"] or "fusion.layers" in given):
         raise SerError("fusion.layers is empty, which is one of this study's rows. Restore it.")
     first_seed = int(given.get("seed", params["seed"]))
-    tables = _select(STUDIES[name](groups), only)
-    done: dict[tuple[Row, int], System] = {}
-    sections = []
-    for title, rows in tables.items():
-        results = []
-        for row in rows:
-            same = Row("", row.system, row.changes)
-            for seed in range(first_seed, first_seed + seeds):
-                if (same, seed) not in done:
-                    settings = [*FIXED[name], *changes, *row.changes, f"seed={seed}"]
-                    done[same, seed] = _experiment(name, row, settings, params)
-            results.append([run for (other, _), run in done.items() if other == same])
-        sections.append(f"## {title}\n\n{_table(rows, results)}")
-    method = _method(next(iter(done.values())), seeds)
+    tables = _select(study_tables(name, groups), only)
+    runs: dict[Row, list[SystemScores]] = {}
+    for row in chain(*tables.values()):
+        if row not in runs:
+            settings = [*FIXED[name], *changes, *row.changes]
+            runs[row] = [
+                _experiment(name, row, [*settings, f"seed={seed}"], params)
+                for seed in range(first_seed, first_seed + seeds)
+            ]
+    sections = [f"## {title}\n\n{_table(rows, runs)}" for title, rows in tables.items()]
+    method = _method(next(iter(runs.values()))[0], seeds)
     text = "\n\n".join([f"# Study: {name}", method, *sections]) + "\n"
     write_text(out, text)
     return text
@@ -74,7 +72,7 @@ def _select(tables: dict[str, list[Row]], only: Sequence[str]) -> dict[str, list
     return {name: rows for name, rows in kept.items() if rows}
 
 
-def _experiment(study: str, row: Row, changes: list[str], params: dict) -> System:
+def _experiment(study: str, row: Row, changes: list[str], params: dict) -> SystemScores:
     """Only the row's system runs. DVC restores from its cache every stage that has run before."""
     switches = {f"systems.{s}": json.dumps(s == row.system) for s in params["systems"]}
     settings = dict(change.partition("=")[::2] for change in changes)
@@ -88,13 +86,13 @@ def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Syste
     done = _dvc("exp", "run", "--temp", "--name", name, *options)
     if done.returncode:
         raise SerError(f"The experiment {name} failed:\n{done.stderr[-2000:].strip()}")
-    return System(Revision(name, Path()), row.system)
+    return SystemScores(Revision(name, Path()), row.system)
 
 
 def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:
     """An experiment runs in a copy, which lacks untracked files and the folders around it."""
     options = []
-    for key, value in (dict(_leaves(params)) | settings).items():
+    for key, value in (pd.json_normalize(params).to_dict("records")[0] | settings).items():
         path = Path(str(value or UNSET_PATH))
         is_path = key.rpartition(".")[2] in PATH_NAMES and path.exists()
         if not is_path or path.is_absolute() or path == Path(UNSET_PATH):
@@ -106,19 +104,11 @@ def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:
     return options
 
 
-def _leaves(params: dict, prefix: str = "") -> Iterator[tuple[str, object]]:
-    for key, value in params.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def _dvc(*arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run([sys.executable, "-m", "dvc", *arguments], capture_output=True, text=True)
 
 
-def _method(run: System, seeds: int) -> str:
+def _method(run: SystemScores, seeds: int) -> str:
     folds = f"{run.folds['count']} folds ({run.folds['scheme']})"
     protocol = f"{', '.join(run.corpus['corpora'])}, {'a given split' if run.is_split else folds}."
     clips = "on the test clips" if run.is_split else "held out"
@@ -126,28 +116,28 @@ def _method(run: System, seeds: int) -> str:
     return f"{markdown_text(protocol)} Percent, {clips}, {mean}. ECE is a fraction."
 
 
-def _table(rows: list[Row], results: list[list[System]]) -> str:
+def _table(rows: list[Row], results: dict[Row, list[SystemScores]]) -> str:
     lines = []
-    for row, runs in zip(rows, results, strict=True):
+    for row in rows:
+        runs = results[row]
         scores = pd.DataFrame([_scores(run) for run in runs])
         line = {"": ", ".join([row.title, *runs[0].marks]), **scores.mean().map(percent)}
         line["ECE"] = fraction(scores["ECE"].mean())
         if len(runs) > 1:
             line["UAR"] += f" ({percent(scores['UAR'].min())} to {percent(scores['UAR'].max())})"
-        line["Against the first row"] = "" if row is rows[0] else _verdict(results[0], runs)
+        line["Against the first row"] = "" if row is rows[0] else _verdict(results[rows[0]], runs)
         lines.append(line)
     return markdown_table(lines)
 
 
-def _scores(run: System) -> dict[str, float]:
-    summary = run.summary()
+def _scores(run: SystemScores) -> dict[str, float]:
     return {
-        **{title: summary[key] for key, title in COLUMNS.items() if key in summary},
+        **{title: run.summary[key] for key, title in COLUMNS.items() if key in run.summary},
         **{f"{label} recall": scores["recall"] for label, scores in run.classes().items()},
     }
 
 
-def _verdict(reference: list[System], runs: list[System]) -> str:
+def _verdict(reference: list[SystemScores], runs: list[SystemScores]) -> str:
     """A paired test by speaker, on the predictions of all seeds together."""
     seeds = []
     for first, other in zip(reference, runs, strict=True):

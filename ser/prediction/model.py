@@ -13,6 +13,7 @@ import numpy as np
 from ser.audio import sources
 from ser.bundle.storage import read_bundle
 from ser.errors import SerError
+from ser.evaluation.marks import ADAPTED, SYNTHETIC
 from ser.prediction.hearing import Heard, Hearing, is_folder
 from ser.prediction.labelling import prediction_of
 from ser.prediction.listener import Listener
@@ -20,8 +21,6 @@ from ser.prediction.results import Prediction
 from ser.systems import SYSTEMS
 
 PathLike = str | os.PathLike[str]
-SYNTHETIC = "the model was trained on synthetic audio"
-ADAPTED = "adapted to one speaker, which reads unlabelled test audio"
 
 
 class Model:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import TextIO
 
-from ser.core.text import spreadsheet_text
+from ser.core.text import printable, spreadsheet_text
 from ser.prediction.results import NO_SPEECH, Prediction
 
 Row = tuple[Prediction, float | None, float | None, str, dict[str, float]]
@@ -43,11 +43,6 @@ def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: 
         out.write(printable(line) + "\n")
         marks |= dict.fromkeys(prediction.marks)
     out.writelines(f"Note: {printable(mark)}.\n" for mark in marks)
-
-
-def printable(text: str) -> str:
-    """Escape control codes, and the bytes of a file name that is not Unicode."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _rows(predictions: Iterable[Prediction], overall: bool = False) -> Iterator[Row]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ser.core.files import atomic
+from ser.core.text import printable
 from ser.errors import SerError
-from ser.prediction.output import printable
 from ser.prediction.results import Prediction
 
 FORMATS = (".png", ".svg", ".pdf")

@@ -1,6 +1,6 @@
 """What a corpus holds and what is wrong with it, before any slow work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ser.core.text import printable
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.ingest import Listing, survey
@@ -73,7 +74,8 @@ def print_findings(findings: Findings, console: Console | None = None) -> None:
         ("Error: ", "bold red", findings.errors),
     ):
         for line in lines:
-            console.print(Text.assemble((heading, style), _plain(line)), soft_wrap=True)
+            text = "\n".join(map(printable, line.split("\n")))
+            console.print(Text.assemble((heading, style), text), soft_wrap=True)
     console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
 
 
@@ -92,27 +94,22 @@ def _classes_by_speaker(clips: pd.DataFrame) -> Table:
     """The commonest classes of the first speakers. The totals count every clip."""
     totals = clips["label"].value_counts()
     labels = sorted(totals.index[:MOST_CLASSES])
-    speakers = clips.groupby("speaker")["label"]
+    speakers = sorted(set(clips["speaker"]))
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
-    for at, heading in enumerate(["speaker", *labels, "all"]):
-        table.add_column(Text(_plain(heading)), justify="right" if at else "left", overflow="fold")
-    for speaker in sorted(speakers.groups)[:MOST_SPEAKERS]:
-        counts = speakers.get_group(speaker).value_counts()
-        table.add_row(*_row(speaker or "unknown", counts, labels))
-    table.add_row(*_row("all", totals, labels), style="bold")
-    if speakers.ngroups > MOST_SPEAKERS or len(totals) > MOST_CLASSES:
+    table.add_column("speaker", overflow="fold")
+    for heading in [*labels, "all"]:
+        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
+
+    def add_row(name: str, counts: pd.Series, style: str = "") -> None:
+        cells = [*counts.reindex(labels, fill_value=0), counts.sum()]
+        table.add_row(Text(printable(name)), *map(str, cells), style=style)
+
+    for speaker in speakers[:MOST_SPEAKERS]:
+        add_row(speaker or "unknown", clips["label"][clips["speaker"] == speaker].value_counts())
+    add_row("all", totals, "bold")
+    if len(speakers) > MOST_SPEAKERS or len(totals) > MOST_CLASSES:
         table.caption = f"At most {MOST_SPEAKERS} speakers and {MOST_CLASSES} classes are shown."
     return table
-
-
-def _row(name: str, counts: pd.Series, labels: Iterable[str]) -> list[Text]:
-    cells = [name, *(counts.get(label, 0) for label in labels), counts.sum()]
-    return [Text(_plain(str(cell))) for cell in cells]
-
-
-def _plain(text: str) -> str:
-    """Control characters in a name would steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else "\N{REPLACEMENT CHARACTER}" for c in text)
 
 
 def _verdict(findings: Findings) -> str:

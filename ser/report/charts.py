@@ -1,15 +1,14 @@
 """The report's box plots, curves and scatter plots."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ser.core import layout
-from ser.core.tables import read_table, rows_by_id
+from ser.core.tables import count_rows, read_table, rows_by_id
 from ser.evaluation.rounding import fraction
-from ser.evaluation.scoring import System
+from ser.evaluation.scoring import SystemScores
 from ser.report.canvas import Axis, Chart
 
 MOST_FOLD_DOTS = 50
@@ -23,15 +22,7 @@ TRIANGLE = "m0-3l3 5.4h-6z"
 MARKERS = [(f"dots c{n}", shape) for shape in (DOT, SQUARE, TRIANGLE) for n in range(COLOURS)]
 
 
-@dataclass(frozen=True)
-class FusionView:
-    charts: list[Chart]
-    caption: str
-    shown: int
-    clips: int
-
-
-def fold_boxes(systems: list[System], score: str) -> Chart:
+def fold_boxes(systems: list[SystemScores], score: str) -> Chart:
     folds = [100 * getattr(system.by_fold, score) for system in systems]
     names = Axis("", -0.5, len(systems) - 0.5, {n: system.name for n, system in enumerate(systems)})
     percent = Axis.around("%", np.concatenate(folds), least_step=1)
@@ -55,7 +46,7 @@ def _draw_box(chart: Chart, place: int, values: np.ndarray) -> None:
         chart.scatter(f"dots {colour}", DOT, spread, values)
 
 
-def reliability(system: System) -> Chart:
+def reliability(system: SystemScores) -> Chart:
     bins = system.reliability
     x, y = Axis.around("mean confidence, %", [0, 100]), Axis.around("accuracy, %", [0, 100])
     chart = Chart(f"{system.name}: ECE {fraction(bins.error)}", x, y)
@@ -67,7 +58,8 @@ def reliability(system: System) -> Chart:
 
 def curve(stage: str, losses: pd.DataFrame) -> Chart:
     spread = losses.groupby("epoch")["loss"].agg(["min", "mean", "max"])
-    spread = spread.iloc[_evenly(len(spread), MOST_EPOCHS)]
+    shown = np.linspace(0, len(spread) - 1, min(len(spread), MOST_EPOCHS))
+    spread = spread.iloc[shown.round().astype(int)]
     epochs, (least, mean, most) = spread.index.to_numpy(), spread.to_numpy().T
     x, y = Axis.around("epoch", epochs, least_step=1), Axis.around("loss", [0, *least, *most])
     chart = Chart(stage, x, y)
@@ -77,9 +69,9 @@ def curve(stage: str, losses: pd.DataFrame) -> Chart:
     return chart
 
 
-def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> FusionView | None:
+def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> dict | None:
     path = data / layout.FUSION_VIEW
-    if not path.exists():
+    if not path.exists() or not count_rows(path):
         return None
     view, record = read_table(path)
     # The view holds only some of the clips, but must hold no others and none twice.
@@ -90,7 +82,7 @@ def fusion_view(data: Path, manifest: pd.DataFrame, classes: list[str]) -> Fusio
     if len(points) > MOST_POINTS:
         points = points.sample(MOST_POINTS, random_state=0)
     charts = [_scatter(points, moment, classes) for moment in ("before", "after")]
-    return FusionView(charts, record["caption"], len(points), len(manifest))
+    return {"charts": charts, "caption": record["caption"], "shown": len(points)}
 
 
 def _scatter(points: pd.DataFrame, moment: str, classes: list[str]) -> Chart:
@@ -105,7 +97,3 @@ def _scatter(points: pd.DataFrame, moment: str, classes: list[str]) -> Chart:
 def _unitless(values: pd.Series) -> Axis:
     margin = 0.04 * (values.max() - values.min()) or 1
     return Axis("", values.min() - margin, values.max() + margin, {})
-
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

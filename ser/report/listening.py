@@ -1,6 +1,5 @@
 """The parts of the report that need the audio, of which they read a bounded sample."""
 
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -11,7 +10,7 @@ from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.core import layout
 from ser.core.tables import read_ids, read_record, rows_by_id, stream_sequences
-from ser.evaluation.scoring import System
+from ser.evaluation.scoring import SystemScores
 from ser.report import media
 from ser.report.canvas import Axis, Chart
 from ser.report.spectrogram import RATE, frequency_axis, spectrogram
@@ -26,33 +25,25 @@ CLIP_COLUMNS = 300
 SHOWN_DECIBELS = 70
 
 
-@dataclass(frozen=True)
-class Differences:
-    charts: list[Chart]
-    limit: int  # decibels at either end of the colour scale
-    shown: int
-    clips: int
-
-
-def class_differences(data: Path, manifest: pd.DataFrame, classes: list[str]) -> Differences:
+def class_differences(data: Path, manifest: pd.DataFrame, classes: list[str]) -> dict:
     """Each class's mean spectrogram, less the mean of all the classes."""
     # Clips are in order of their hash, so the first are a fair sample and lie close on disk.
     sample = manifest[manifest["label"].isin(classes)]
     if len(sample) > MOST_AVERAGED:
         sample = sample.groupby("label").head(MOST_AVERAGED // len(classes))
     with threadpool_limits(1):  # on matrices this small, more threads only wait for each other
-        means = class_means(data, sample, classes)
+        means = _class_means(data, sample, classes)
     differences = means - means.mean(axis=0)
-    limit = max(1, round(np.percentile(np.abs(differences), 99)))
+    limit = max(1, round(np.percentile(np.abs(differences), 99)))  # the colour scale's, in dB
     x, y = Axis.around("% of the clip", [0, 100]), frequency_axis()
     charts = [
         Chart(label, x, y, media.picture(difference, -limit, limit, media.BLUE_TO_RED))
         for label, difference in zip(classes, differences, strict=True)
     ]
-    return Differences(charts, limit, len(sample), len(manifest))
+    return {"charts": charts, "limit": limit, "shown": len(sample)}
 
 
-def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarray:
+def _class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarray:
     """Decibels as (classes, bands, columns), with all clips at one length and level."""
     labels = dict(zip(clips["id"], clips["label"], strict=True))
     pictures: dict[str, dict[str, np.ndarray]] = {label: {} for label in classes}
@@ -64,13 +55,14 @@ def class_means(data: Path, clips: pd.DataFrame, classes: list[str]) -> np.ndarr
     return np.stack([np.mean([own[i] for i in sorted(own)], axis=0) for own in pictures.values()])
 
 
-def attention(data: Path, systems: list[System], classes: list[str]) -> list[Chart]:
-    """SCBAMM's attention over the first held-out clip of each class."""
+def attention(data: Path, systems: list[SystemScores], classes: list[str]) -> list[Chart]:
+    """The attention weights over the first held-out clip of each class."""
     path = data / layout.ATTENTION_VIEW
-    table = next((system.table for system in systems if system.name == "scbamm"), None)
-    if table is None or not path.exists():
+    record = read_record(path) if path.exists() else {}
+    table = next((own.table for own in systems if own.name == record.get("system")), None)
+    if table is None:
         return []
-    settings = AudioSettings(**read_record(path)["audio"])
+    settings = AudioSettings(**record["audio"])
     rows_by_id(read_ids(path), table["id"], path)
     chosen = table[table["label"].isin(classes)].drop_duplicates("label")
     chosen = chosen.sort_values("label").head(MOST_ATTENDED)
@@ -96,15 +88,14 @@ def _attention_chart(title: str, signal: np.ndarray, weights: np.ndarray) -> Cha
     times = np.array([run.mean() + 0.5 for run in runs]) * seconds / len(weights)
     heights = np.array([weights[run].max() for run in runs]) / weights.max()
     chart = Chart(title, x, y, picture)
-    chart.line(
-        "attention",
-        np.r_[0, times, seconds],
-        y.low + 0.95 * (y.high - y.low) * np.pad(heights, 1, mode="edge"),
-    )
+    heights = y.low + 0.95 * (y.high - y.low) * np.pad(heights, 1, mode="edge")
+    chart.line("attention", np.r_[0, times, seconds], heights)
     return chart
 
 
-def mistakes(data: Path, manifest: pd.DataFrame, systems: list[System]) -> dict[str, list[dict]]:
+def mistakes(
+    data: Path, manifest: pd.DataFrame, systems: list[SystemScores]
+) -> dict[str, list[dict]]:
     """Each system's most confident mistakes, with their sound."""
     worst = {system.name: _most_confident_mistakes(system, manifest) for system in systems}
     wanted = {clip["id"] for clips in worst.values() for clip in clips}
@@ -118,7 +109,7 @@ def mistakes(data: Path, manifest: pd.DataFrame, systems: list[System]) -> dict[
     return {name: [clip | sounds[clip["id"]] for clip in clips] for name, clips in worst.items()}
 
 
-def _most_confident_mistakes(system: System, manifest: pd.DataFrame) -> list[dict]:
+def _most_confident_mistakes(system: SystemScores, manifest: pd.DataFrame) -> list[dict]:
     clips = system.table[["id", "speaker", "label", "predicted"]]
     wrong = clips.assign(confidence=system.confidence)[~system.correct]
     worst = wrong.nlargest(MOST_MISTAKES, "confidence").merge(manifest[["id", "path"]])

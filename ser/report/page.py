@@ -7,11 +7,12 @@ import jinja2
 import pandas as pd
 
 from ser.core import layout
+from ser.core.files import write_text
 from ser.core.tables import DataFolder, Record, read_ids, rows_by_id
-from ser.evaluation import MARKS
+from ser.evaluation.marks import MARKS, MEANINGS, marked_systems
 from ser.evaluation.outputs import read_curves
 from ser.evaluation.rounding import NO_INTERVAL, fraction, percent
-from ser.evaluation.scoring import System, read_systems
+from ser.evaluation.scoring import SystemScores, read_systems
 from ser.report import charts, listening, scores
 from ser.splits.parts import DEV, TEST, TRAIN, read_clips
 
@@ -22,38 +23,36 @@ SCHEMES = {
     "file": "read from a file",
     "corpus": "split by corpus",
 }
-WARNINGS = {
-    "synthetic": "The audio is generated. These scores say nothing about real speech.",
-    "speakers_overlap": "A voice may be in both training and test, so expect less on new voices.",
-    "transductive": "The test clips, though not their labels, shaped the result.",
-}
 
 
-def render(data: Path, names: Sequence[str]) -> str:
+def write_report(data: Path, names: Sequence[str], path: Path) -> None:
     systems = read_systems(data, names)
     manifest, audio = read_clips(DataFolder(data)), data / layout.AUDIO
     rows_by_id(read_ids(audio), manifest["id"], audio)
-    summaries = {system.name: system.summary() for system in systems}
-    lead = _lead(systems)
+    summaries = {system.name: system.summary for system in systems}
+    # Where there is room for only one system, it is the one with the highest UAR.
+    lead = max(systems, key=lambda system: system.summary["uar"])
     corpus, folds = lead.corpus, lead.folds
     classes = scores.largest_classes(manifest["label"])
-    return _template().render(
+    curves = [curve for system in systems for curve in read_curves(data, system)]
+    page = _template().render(
         corpus=corpus,
         protocol=_protocol(manifest, corpus, folds),
-        warnings=_warnings(systems),
+        warnings=[(MARKS[f], own, MEANINGS[f]) for f, own in marked_systems(summaries).items()],
         notes=_notes(corpus, folds, systems),
         systems=systems,
         summaries=summaries,
         lead=lead,
         classes=classes,
+        clip_count=len(manifest),
         class_count=manifest["label"].nunique(),
         confusions={system.name: scores.confusion(system, classes) for system in systems},
         class_scores={system.name: system.classes() for system in systems},
         speakers=scores.speakers(systems, lead, classes),
         fold_charts=[charts.fold_boxes(systems, score) for score in ("uar", "war")],
         reliability_charts=[charts.reliability(system) for system in systems],
-        curve_charts=[charts.curve(*item) for item in read_curves(data, systems).items()],
-        fusion=charts.fusion_view(data, manifest, classes) if "fusion" in names else None,
+        curve_charts=[charts.curve(stage, losses) for stage, losses in curves],
+        fusion=charts.fusion_view(data, manifest, classes),
         spectra=listening.class_differences(data, manifest, classes),
         attention=listening.attention(data, systems, classes),
         mistakes=listening.mistakes(data, manifest, systems),
@@ -61,6 +60,7 @@ def render(data: Path, names: Sequence[str]) -> str:
         most_lines=MOST_LINES,
         no_interval=NO_INTERVAL,
     )
+    write_text(path, page)
 
 
 def _template() -> jinja2.Template:
@@ -73,11 +73,6 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(percent=percent, fraction=fraction, counted=_counted)
     return environment.get_template("report.html")
-
-
-def _lead(systems: list[System]) -> System:
-    """The system shown where there is room for only one."""
-    return max(systems, key=lambda system: (system.name == "best", float(system.pooled.uar)))
 
 
 def _protocol(manifest: pd.DataFrame, corpus: Record, folds: Record) -> str:
@@ -102,12 +97,7 @@ def _division(manifest: pd.DataFrame, folds: Record) -> str:
     return f"a given split: {', '.join(parts)}"
 
 
-def _warnings(systems: list[System]) -> list[tuple[str, list[str], str]]:
-    marked = {flag: [system.name for system in systems if system.flags[flag]] for flag in MARKS}
-    return [(MARKS[flag], names, WARNINGS[flag]) for flag, names in marked.items() if names]
-
-
-def _notes(corpus: Record, folds: Record, systems: list[System]) -> list[str]:
+def _notes(corpus: Record, folds: Record, systems: list[SystemScores]) -> list[str]:
     notes = [*corpus["notes"], *folds.get("notes", [])]
     for system in systems:
         notes += [f"{system.name}: {note}" for note in system.record.get("notes", [])]

@@ -1,27 +1,12 @@
 """The report's tables of scores, cut down to what a page can show."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from ser.evaluation.scoring import System
+from ser.evaluation.scoring import SystemScores
 
 MOST_CLASSES = 30
 MOST_SPEAKERS = 40
-
-
-@dataclass(frozen=True)
-class Confusion:
-    columns: list[str]
-    rows: list[tuple[str, list[int], int]]  # the class, its count in each column, all its clips
-
-
-@dataclass(frozen=True)
-class Speakers:
-    count: int
-    classes: list[str]
-    rows: list[dict]
 
 
 def largest_classes(labels: pd.Series) -> list[str]:
@@ -30,19 +15,18 @@ def largest_classes(labels: pd.Series) -> list[str]:
     return sorted(counts.index[:MOST_CLASSES])
 
 
-def confusion(system: System, classes: list[str]) -> Confusion:
+def confusion(system: SystemScores, classes: list[str]) -> dict:
+    """A row holds a true class, its count in each column, and its number of clips."""
     names, matrix = system.outcomes.classes, system.outcomes.confusion()
     shown = [index for index, name in enumerate(names) if name in classes]
     rows = [(names[row], matrix[row, shown].tolist(), int(matrix[row].sum())) for row in shown]
-    return Confusion([names[index] for index in shown], [row for row in rows if row[2]])
+    return {"columns": [names[index] for index in shown], "rows": [row for row in rows if row[2]]}
 
 
-def speakers(systems: list[System], lead: System, classes: list[str]) -> Speakers:
+def speakers(systems: list[SystemScores], lead: SystemScores, classes: list[str]) -> dict:
     """Each speaker's UAR under every system and recalls under `lead`, hardest speaker first."""
-    uars = []
-    for system in systems:
-        names, tally = system.outcomes.by(system.table["speaker"])
-        uars.append(dict(zip(names, tally.uar, strict=True)))
+    # Every system has the same clips, so the same speakers in the same order.
+    uars = np.array([system.outcomes.by(system.table["speaker"])[1].uar for system in systems])
     names, tally = lead.outcomes.by(lead.table["speaker"])
     ranked = [row for row in np.argsort(tally.uar, kind="stable") if names[row]]
     half, tested = MOST_SPEAKERS // 2, lead.pooled.clips > 0
@@ -53,9 +37,10 @@ def speakers(systems: list[System], lead: System, classes: list[str]) -> Speaker
         {
             "name": names[row],
             "clips": int(tally.clips[row].sum()),
-            "uars": [uar.get(names[row]) for uar in uars],
+            "uars": uars[:, row],
             "recalls": [None if np.isnan(value) else value for value in recall[row]],
         }
         for row in shown
     ]
-    return Speakers(len(ranked), [lead.outcomes.classes[column] for column in columns], rows)
+    labels = [lead.outcomes.classes[column] for column in columns]
+    return {"count": len(ranked), "classes": labels, "rows": rows}

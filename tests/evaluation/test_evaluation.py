@@ -1,12 +1,11 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from dvc.cli import main
 from sklearn import metrics as reference
 
 import ser.report
@@ -73,7 +72,7 @@ def test_classes_on_one_side_of_the_split(data):
 def test_curves_are_averaged_and_may_be_empty(data):
     assert run(data)["curves"].empty
     fake.write_curves(data)
-    (data / "curves/pretrain.csv").write_text("")
+    (data / "curves/pretrain.csv").unlink()
     (data / "curves/finetune.csv").write_text("fold,epoch,loss\n")
     curves = run(data, ["fusion"])["curves"]
     assert set(curves["stage"]) == {"fusion"}
@@ -137,7 +136,7 @@ def test_missing_systems_are_refused(data):
 
 def test_dvc_fills_the_plot_templates(data, tmp_path, monkeypatch):
     def dvc(*arguments):
-        subprocess.run([sys.executable, "-m", "dvc", *arguments], check=True)
+        assert main(list(arguments)) == 0
 
     fake.write_curves(data)
     run(data)

@@ -27,7 +27,7 @@ def test_scores_equal_scikit_learn(clips):
     assert tally.recall[present] == pytest.approx(recall)
     assert tally.precision[present] == pytest.approx(precision)
     assert tally.f1[present] == pytest.approx(f1)
-    assert [tally.macro_precision, tally.macro_f1] == pytest.approx([precision.mean(), f1.mean()])
+    assert tally.macro_f1 == pytest.approx(f1.mean())
     assert tally.war == pytest.approx(reference.accuracy_score(labels, predicted))
     assert metrics.uar(labels, predicted) == pytest.approx(
         reference.balanced_accuracy_score(labels, predicted)
@@ -51,14 +51,14 @@ def test_reliability_equals_scikit_learn():
     bins = metrics.reliability(correct, confidence)
     assert bins.accuracy == pytest.approx(accuracy)
     assert bins.confidence == pytest.approx(mean)
-    assert metrics.calibration_error(correct, confidence) == pytest.approx(
+    assert metrics.reliability(correct, confidence).error == pytest.approx(
         np.abs(accuracy - mean).mean()
     )
 
 
 def test_equally_confident_clips_are_not_binned_by_row_order():
-    assert metrics.calibration_error([True] * 80 + [False] * 20, [0.8] * 100) == pytest.approx(0)
+    assert metrics.reliability([True] * 80 + [False] * 20, [0.8] * 100).error == pytest.approx(0)
 
 
 def test_calibration_of_fewer_clips_than_bins():
-    assert metrics.calibration_error([True, False], [0.9, 0.6]) == pytest.approx(0.35)
+    assert metrics.reliability([True, False], [0.9, 0.6]).error == pytest.approx(0.35)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ser.evaluation.outputs import evaluate
 from ser.evaluation.rounding import fraction, percent, points, stored
-from ser.report import write_report
+from ser.report.page import write_report
 from tests import fake_data as fake
 
 

@@ -97,19 +97,30 @@ def test_dropout_reruns_only_the_networks_and_going_back_trains_nothing(checkout
     before = checkout.summary()
     ran = checkout.stages_run("exp", "run", "--name", "wetter", "-S", "model.dropout=0.2")
     assert ran == NETWORKS + AFTERWARDS
-    changed = json.loads(checkout.run("dvc", "metrics", "diff", "--json"))["metrics/summary.json"]
-    assert {name.partition(".")[0] for name in changed} == {"fusion", "scbamm"}
+    changed = json.loads(checkout.run("dvc", "metrics", "diff", "--json"))
+    moved = {name for name in SYSTEMS if checkout.summary()[name] != before[name]}
+    assert moved == {"fusion", "scbamm"}
+    assert {name.partition(".")[0] for name in changed.get("metrics/headline.json", [])} <= moved
     assert "fusion: " in checkout.run("python", "-m", "ser", "compare", "HEAD", "wetter")
 
-    assert checkout.stages_run("exp", "run", "-S", "model.dropout=0.1") == []
+    assert checkout.stages_run("exp", "run", "-S", "model.dropout=0.1") == ["evaluate", "export"]
     assert checkout.summary() == before
+
+
+def test_a_run_ends_with_the_scores_and_the_paths(checkout):
+    output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline")
+    assert re.findall(r"Running stage '(.+)'", output)[-1] == "export"
+    last, uar = output.rpartition("Running stage")[2], checkout.summary()["fusion"]["uar"]
+    assert re.search(rf"fusion +{uar:.1%}", last) and ": synthetic\n" in last
+    assert "Report: metrics/report.html\nModel (baseline): data/model\n" in last
 
 
 def test_a_queued_experiment_changes_only_its_system(checkout):
     """It runs in a copy, as `--temp` does for the study below."""
     checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", "-S", "baseline.c=[0.00001]")
     checkout.run("dvc", "exp", "run", "--run-all")
-    queued = checkout.experiments()["queued"]["metrics"]["metrics/summary.json"]["data"]
+    commit = checkout.experiments()["queued"]["rev"]
+    queued = json.loads(checkout.run("git", "show", f"{commit}:metrics/summary.json"))
     assert [name for name in SYSTEMS if queued[name] != checkout.summary()[name]] == ["baseline"]
 
 

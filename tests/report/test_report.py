@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from ser.core import tables
 from ser.evaluation.scoring import read_systems
-from ser.report import listening, write_report
+from ser.report import listening
 from ser.report.canvas import Axis
+from ser.report.page import write_report
 from ser.report.spectrogram import frequency_axis
 from tests import fake_data as fake
 from tests.browser import SECTIONS, check_report, inspect
@@ -96,7 +97,7 @@ def test_classes_on_one_side_of_the_split(plain):
 
 def test_each_class_is_red_at_its_own_pitch(plain):
     manifest = tables.read_table(plain / "manifest.parquet")[0]
-    charts = listening.class_differences(plain, manifest, list(fake.LABELS)).charts
+    charts = listening.class_differences(plain, manifest, list(fake.LABELS))["charts"]
     axis = frequency_axis()
     heights = {float(text): axis.fraction(mel) for mel, text in axis.ticks.items()}
     for chart, kilohertz in zip(charts, (0.5, 1), strict=False):
@@ -120,7 +121,7 @@ def test_mistakes_are_the_most_confident_and_play_their_own_clip(plain):
 
 def test_attention_peaks_at_the_right_moment(plain):
     rows = ((clip, np.eye(10)[7]) for clip in fake.make_clips()["id"])
-    tables.write_sequences(plain / "views/attention.parquet", rows, {"audio": fake.AUDIO})
+    tables.write_sequences(plain / "views/attention.parquet", rows, fake.ATTENTION)
     chart = listening.attention(plain, read_systems(plain, ["scbamm"]), ["joy"])[0]
     x, y = np.array(re.findall(r"([\d.]+) ([\d.]+)", chart.shapes[0][1]), float).T
     assert x[y.argmin()] == pytest.approx(chart.across(0.75 * 0.5), abs=1)

@@ -15,7 +15,7 @@ from ser.core.tables import read_table, write_table
 from ser.corpora.synthetic import generate
 from ser.errors import SerError
 from ser.evaluation.outputs import evaluate
-from ser.report import write_report
+from ser.report.page import write_report
 from tests import fake_data as fake
 from tests.projects import SYSTEMS, Project
 

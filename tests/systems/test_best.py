@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from ser.classifiers import ridge
-from ser.evaluation.metrics import calibration_error
+from ser.evaluation.metrics import reliability
 from ser.splits.targets import Targets
 from ser.systems.best import adaptation
 from ser.systems.best import model as best
@@ -65,7 +65,7 @@ def test_probabilities_are_calibrated_on_new_speakers():
     chances = best.probabilities(fitted({"a": values}, targets), {"a": new})
     right = chances.argmax(axis=1) == truth.labels
     assert 0.6 < right.mean() < 0.95
-    assert calibration_error(right, chances.max(axis=1)) < 0.05
+    assert reliability(right, chances.max(axis=1)).error < 0.05
 
 
 def test_the_combiner_joins_good_heads_and_ignores_a_useless_one():

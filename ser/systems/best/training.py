@@ -41,6 +41,7 @@ def train_best(data: Path, adapt: bool) -> None:
         "features": [read_record(own[0]) for own in tables.values()],
         "degraded": len(inputs) > len(tables),
         "transductive": adapt,
+        "adapted": adapt,
         "notes": ["At this size the ridge heads are solved in shards and averaged."] * (shards > 1),
     }
     folds.write_predictions("best", results, record)

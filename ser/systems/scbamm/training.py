@@ -36,7 +36,8 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
             strict=True,
         )
     )
-    write_sequences(data / layout.ATTENTION_VIEW, attention, {"audio": record["audio"]})
+    made = {"system": "scbamm", "audio": record["audio"]}
+    write_sequences(data / layout.ATTENTION_VIEW, attention, made)
 
 
 def _fit(
