@@ -44,6 +44,7 @@ def train_best(data: Path, adapt: bool) -> None:
         "degraded": len(inputs) > len(tables),
         "transductive": adapt,
         "notes": [SHARDED] if shards > 1 else [],
+        "adapted": adapt,
     }
     folds.write_predictions("best", results, record)
 
