@@ -64,7 +64,7 @@ def whisper_rates(name: str, clips_file: str) -> list[float]:
 
 def scbamm(data: str, folds: str, epochs: str) -> float:
     """Seconds for that many folds at the paper's size, in the pool that the stage uses."""
-    from ser.compute.pools import Work, on_one_core
+    from ser.compute.pools import Work
     from ser.systems.scbamm.model import fit
 
     paper = PAPER
@@ -73,8 +73,7 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
     def job(part: Any) -> Any:
         return fit(part[0], 10, part[1], "scbamm", profile, 0.1, 0)
 
-    pool = Work("all").pool(len(parts))
-    return _seconds(lambda: list(parallel_map(partial(on_one_core, job), parts, pool)))
+    return _seconds(lambda: list(parallel_map(job, parts, Work("all", fits=len(parts)))))
 
 
 def plain_scbamm(data: str, folds: str, epochs: str) -> float:

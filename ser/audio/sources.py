@@ -20,10 +20,10 @@ FORMS = (
 
 
 def blocks(
-    source: Any, sample_rate: Any = None, notes: list[str] | None = None
+    source: Any, sample_rate: Any = None, notes: list[str] | None = None, name: str = ""
 ) -> Iterator[np.ndarray]:
     """One recording's 16 kHz mono samples, a few seconds at a time. `notes` gains any loss."""
-    name = name_of(source)
+    name = name or name_of(source)
     rate = None if sample_rate is None else _rate(sample_rate, name)
     if not _is_encoded(source) and not _is_samples(source):
         source, own_rate = _unpack(source)

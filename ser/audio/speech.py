@@ -23,11 +23,13 @@ SOME, MANY = 0.2, 0.4
 
 @dataclass(frozen=True)
 class Speech:
-    """A flag for each frame."""
+    """Two flags and the power of each frame."""
 
     voice: np.ndarray
     kept: np.ndarray
     """The voice with its breaths, sobs and short pauses: all that a feature group may hear."""
+
+    power: np.ndarray
 
 
 def detect(signal: np.ndarray) -> Speech:
@@ -47,7 +49,8 @@ def detect(signal: np.ndarray) -> Speech:
     close = bridged(voice | soft, CLICK_GAP) | bridged(voice | _lasting(soft), LONGEST_KEPT_PAUSE)
     spoken = _joined_to(voice, close & ~intruding)
     margins = near(spoken, MARGIN) & ~intruding
-    return Speech(voice, margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound))
+    kept = margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound)
+    return Speech(voice, kept, cues.power)
 
 
 def cut(signal: np.ndarray, kept: np.ndarray) -> np.ndarray:

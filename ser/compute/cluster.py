@@ -47,26 +47,25 @@ def on_cluster(
     running, room = set(), threading.Semaphore(2 * cores)  # Items may be whole recordings.
 
     def submit(item: Any) -> Future[Any]:
-        future: Future[Any] = Future()
         room.acquire()
         running.add(reference := task.remote(shared, item))
-
-        def finish(remote: Future[Any]) -> None:
-            running.discard(reference)
-            room.release()
-            if error := remote.exception():
-                future.set_exception(_local_form(error))
-            else:
-                future.set_result(remote.result())
-
-        reference.future().add_done_callback(finish)
+        future: Future[Any] = reference.future()
+        future.add_done_callback(lambda _: running.discard(reference))
+        future.add_done_callback(lambda _: room.release())
         return future
 
     try:
         shared = ray.put(function)  # Each node fetches it once, and its workers share the arrays.
         yield submit, cores
     except ray.exceptions.RayError as error:
-        raise _local_form(error) from None
+        if not isinstance(error, ray.exceptions.RayTaskError):
+            raise SerError(
+                f"The cluster {cluster_address()} failed: {str(error).strip().splitlines()[0]} "
+                "Run again once `ray status` shows it healthy; finished clips and folds are kept."
+            ) from None
+        if isinstance(error.cause, SerError | OSError | ImportError):
+            raise SerError(f"On a node of the cluster {cluster_address()}: {error.cause}") from None
+        raise
     finally:
         for reference in list(running):
             ray.cancel(reference)
@@ -76,20 +75,7 @@ def _run(function: Callable[[Any], Any], item: Any) -> Any:
     return function(item)
 
 
-def _local_form(error: BaseException) -> BaseException:
-    from ray.exceptions import RayTaskError
-
-    if not isinstance(error, RayTaskError):
-        return SerError(
-            f"The cluster {cluster_address()} failed: {str(error).strip().splitlines()[0]} "
-            "Run again once `ray status` shows it healthy; finished clips and folds are kept."
-        )
-    if isinstance(error.cause, SerError | OSError | ImportError):
-        return SerError(f"On a node of the cluster {cluster_address()}: {error.cause}")
-    return error
-
-
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray itself would try a dead address for many minutes."""
     place = urlsplit(f"//{address.rpartition('//')[2]}")
     if place.port:
@@ -108,7 +94,7 @@ def _connected() -> Any:
         shutil.copytree(Path(__file__).parents[1], Path(code, "ser"), ignore=BYTECODE)
         environment = {"working_dir": code, "env_vars": {"SER_CLUSTER": "", "SER_WORKERS": "1"}}
         try:
-            _knock(cluster_address())
+            _check_reachable(cluster_address())
             ray.init(cluster_address(), runtime_env=environment, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise SerError(

@@ -1,33 +1,32 @@
 """The pool for fits that share one GPU.
 
 Processes would share it by time slices, whereas one process's streams run at once. So fits run on
-threads that take turns on the host: each queues an epoch, and lets the others queue theirs while it
-waits. Each keeps its own random numbers, so a fit's result is the one that it would have alone.
+threads, of which one holds the host at a time: it queues an epoch, and lets the others queue theirs
+while it waits. Each keeps its own random numbers, so a fit gives the result that it would alone.
 """
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
 from ser.compute.device import pick_device
+from ser.compute.parallel import Submit
 
-_turn = threading.Lock()
+_host = threading.Lock()
 _fit = threading.local()
 
 
 @contextmanager
-def in_turns(
-    function: Callable[[Any], Any], workers: int
-) -> Iterator[tuple[Callable[[Any], Future[Any]], int]]:
+def streams(function: Callable[[Any], Any], workers: int) -> Iterator[tuple[Submit, int]]:
     closed = threading.Event()
 
     def run(item: Any) -> Any:
         _fit.closed = closed
-        with _turn:
+        with _host:
             for generator in _gpu_generators():
                 generator.graphsafe_set_state(generator.clone_state())
             return function(item)
@@ -41,17 +40,17 @@ def in_turns(
 
 
 def wait_for(device: torch.device) -> None:
-    """Wait until this thread's stream is done, while other fits take their turns."""
+    """Wait until this thread's stream is done, while other fits use the host."""
     if not hasattr(_fit, "closed"):
         return
     done = torch.cuda.current_stream(device).record_event() if device.type == "cuda" else None
     on_host = torch.get_rng_state()
     on_gpus = [generator.graphsafe_get_state() for generator in _gpu_generators()]
-    _turn.release()
+    _host.release()
     try:
         _wait(done)
     finally:
-        _turn.acquire()
+        _host.acquire()
     torch.set_rng_state(on_host)
     for generator, state in zip(_gpu_generators(), on_gpus, strict=True):
         generator.graphsafe_set_state(state)

@@ -92,14 +92,15 @@ def processes(
 def parallel_map(
     function: Callable[[Item], Result],
     items: Iterable[Item | Done],
-    pool: Pool = threads,
+    work: Pool = threads,
     finished: Callable[[int, Result], None] = lambda place, result: None,
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, reading only a little ahead in `items`.
 
-    `finished` gets each computed result and its place as it arrives, even ahead of its turn.
+    A `Work` chooses where that runs. Without one, it runs on this process's threads.
+    `finished` gets each computed result and its place as it arrives, even out of order.
     """
-    with pool(function) as (submit, workers):
+    with work(function) as (submit, workers):
         arrivals: SimpleQueue[tuple[int, Future[Result]]] = SimpleQueue()
         results: dict[int, Result] = {}
         waiting: deque[int] = deque()

@@ -65,7 +65,7 @@ class Cache:
         self,
         function: Callable[[Item], Arrays],
         keyed_items: Iterable[tuple[str, Item]],
-        pool: Pool = threads,
+        work: Pool = threads,
     ) -> Iterator[Arrays]:
         """Yield each item's result in order, computing and keeping those that are missing.
 
@@ -84,7 +84,7 @@ class Cache:
         def keep(place: int, arrays: Arrays) -> None:
             self.put(missing.pop(place), arrays)
 
-        return parallel_map(function, items(), pool, keep)
+        return parallel_map(function, items(), work, keep)
 
 
 def _crc(payload: bytes) -> bytes:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ser.compute.parallel import progress
-from ser.compute.pools import Work, on_one_core
+from ser.compute.pools import Work
 from ser.core import layout
 from ser.core.cache import Arrays
 from ser.core.code import code_digest
@@ -82,7 +81,7 @@ class CrossValidation:
         cache = fold_cache([stage, code, repr(settings), [*map(file_digest, files)]])
         keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
         count = len(self.folds)
-        results = cache.map(partial(on_one_core, job), keyed, work.pool(count))
+        results = cache.map(job, keyed, replace(work, fits=count))
         rest = {}
         with atomic(self.data / layout.CHECKPOINTS / stage) as folder:
             folder.mkdir()

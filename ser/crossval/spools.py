@@ -7,24 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.compute.cluster import cluster_address
+from ser.compute.pools import portable
 from ser.core.files import scratch_folder
 from ser.core.tables import read_ids, rows_by_id, stream_sequences
 
 
 @dataclass(frozen=True)
 class Spool:
-    """A sequence table as one raw file, which each worker maps so that memory need not hold it.
-
-    A cluster's workers cannot see the file. They get its values, which Ray maps in the same way.
-    """
+    """A sequence table as one raw file, which each worker maps so that memory need not hold it."""
 
     source: Path | np.ndarray
     lengths: np.ndarray
 
     def rows(self) -> np.ndarray:
-        values = _mapped(self.source) if isinstance(self.source, Path) else self.source
-        return values.reshape(self.lengths.sum(), -1)
+        raw = np.memmap(self.source, mode="r") if isinstance(self.source, Path) else self.source
+        return np.asarray(raw).view(np.float32).reshape(self.lengths.sum(), -1)
 
     def clips(self) -> list[np.ndarray]:
         return np.split(self.rows(), np.cumsum(self.lengths[:-1]))
@@ -40,7 +37,7 @@ def spooled(table: Path, ids: Iterable[str]) -> Iterator[Spool]:
         if (order != np.arange(len(order))).any():
             clips, path = Spool(path, lengths).clips(), folder / "ordered"
             lengths = _write_raw(path, (clips[row] for row in order))
-        yield Spool(_mapped(path) if cluster_address() else path, lengths)
+        yield Spool(portable(path), lengths)
 
 
 def _write_raw(path: Path, clips: Iterable[np.ndarray]) -> np.ndarray:
@@ -51,7 +48,3 @@ def _write_raw(path: Path, clips: Iterable[np.ndarray]) -> np.ndarray:
             file.write(rows.data)
             lengths.append(len(np.atleast_2d(rows)))
     return np.array(lengths)
-
-
-def _mapped(path: Path) -> np.ndarray:
-    return np.asarray(np.memmap(path, np.float32, "r"))

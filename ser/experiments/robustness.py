@@ -3,9 +3,10 @@
 Each changed clip is labelled as `ser predict` would label it, and `no speech` is a miss.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import chain, tee
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -15,27 +16,30 @@ from ser.audio.settings import AudioSettings
 from ser.augment.conditions import CONDITIONS
 from ser.compute.parallel import parallel_map, progress
 from ser.core import layout
+from ser.core.cache import Arrays
 from ser.core.files import write_text
 from ser.core.state import State
 from ser.core.tables import DataFolder, read_ids, read_record, rows_by_id, stream_sequences
 from ser.core.text import markdown_table
 from ser.crossval.checkpoints import load_checkpoints
 from ser.crossval.folds import CrossValidation
-from ser.errors import SerError, suggestion
+from ser.errors import SerError, listed, suggestion
 from ser.evaluation import marks_of
 from ser.evaluation.metrics import uar
 from ser.evaluation.rounding import percent
 from ser.extraction.extract import Unprepared, extract
 from ser.features.registry import make_group
-from ser.prediction.hearing import Heard
+from ser.prediction.inference import Recording, by_recording
 from ser.prediction.labelling import prediction_of
-from ser.prediction.pieces import pieces
-from ser.prediction.segmenting import Span
+from ser.prediction.segmenting import Utterance, utterances
 from ser.systems import SYSTEMS
 
+COLUMNS = ("Condition", "Like training's copies", "UAR", "Loss")
 
-def robustness(data: Path, system: str, out: Path) -> str:
-    """Write the table to `out` as Markdown."""
+
+def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> str:
+    """Write the table to `out` as Markdown. `only` picks conditions by a part of their titles."""
+    conditions = _chosen(only)
     ran = DataFolder(data).systems
     if system not in ran:
         advice = suggestion(system, ran) if ran else "Run `dvc repro` here first."
@@ -53,49 +57,47 @@ def robustness(data: Path, system: str, out: Path) -> str:
 
     settings = AudioSettings(**made["features"][0]["audio"])
 
-    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> float:
-        def pieces_of(clip: tuple[str, np.ndarray]) -> list[tuple[str, Span, np.ndarray]]:
-            cut = pieces(iter([change(clip[1])]), clip[0])
-            return [(clip[0], p.span, preprocess(p.signal, settings, p.kept)) for p in cut]
+    def features(cut: Iterator[Utterance]) -> Iterator[Arrays]:
+        """Through the cache, so that a second run extracts nothing."""
+        signals = tee((("", preprocess(u.signal, settings, u.kept)) for u in cut), len(groups))
+        tables = map(extract, groups.values(), [Unprepared()] * len(groups), signals)
+        for rows in zip(*tables, strict=True):
+            yield {name: row for name, (_, row) in zip(groups, rows, strict=True)}
 
-        clips = parallel_map(pieces_of, stream_sequences(audio, fold_of))
-        own, *copies = tee(
-            chain.from_iterable(progress(clips, title, len(fold_of))), len(groups) + 1
-        )
-        tables = [
-            extract(group, Unprepared(), ((clip, samples) for clip, _, samples in copy))
-            for group, copy in zip(groups.values(), copies, strict=True)
-        ]
-        heard = {clip: Heard(clip) for clip in fold_of}
-        for (clip, span, _), *rows in zip(own, *tables, strict=True):
-            values = {name: row for name, (_, row) in zip(groups, rows, strict=True)}
-            heard[clip].spans.append(span)
-            heard[clip].rows.append(
-                SYSTEMS[system].probabilities(state_of(fold_of[clip].name), values)
-            )
-        predicted = [
-            prediction_of(heard[c], f.targets.classes, []).label for c, f in fold_of.items()
-        ]
-        return uar(labels[list(fold_of)], np.array(predicted))
+    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> float:
+        def segmented(clip: tuple[str, np.ndarray]) -> tuple[Recording, list[Utterance]]:
+            return Recording(clip[0]), list(utterances(iter([change(clip[1])]), clip[0]))
+
+        clips = parallel_map(segmented, stream_sequences(audio, fold_of))
+        predicted = {}
+        for clip in progress(by_recording(clips, features), title, len(fold_of)):
+            fold = fold_of[clip.path]
+            for values in clip.outputs:
+                values["probabilities"] = SYSTEMS[system].probabilities(state_of(fold.name), values)
+            predicted[clip.path] = prediction_of(clip, fold.targets.classes, []).label
+        return uar(labels[list(predicted)], np.array(list(predicted.values())))
 
     clean = score("As recorded", lambda clip: clip)
-    rows = [
-        {
-            "Condition": "As recorded",
-            "Like training's copies": "",
-            "UAR": percent(clean),
-            "Loss": "",
-        }
-    ]
-    for name, change in CONDITIONS.items():
-        changed = score(name, change)
-        seen = "yes" if change.in_training and made.get("degraded") else "no"
-        cells = [name, seen, percent(changed), percent(clean - changed)]
-        rows.append(dict(zip(rows[0], cells, strict=True)))
+    cells = [["As recorded", "", percent(clean), ""]]
+    for name in conditions:
+        changed = score(name, CONDITIONS[name])
+        seen = "yes" if CONDITIONS[name].in_training and made.get("degraded") else "no"
+        cells.append([name, seen, percent(changed), percent(clean - changed)])
+    rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
 
     flags = read_record(data / layout.MANIFEST) | read_record(data / layout.FOLDS)
-    flags["transductive"] = made["transductive"] and system != "best"  # Here it does not adapt.
+    flags["transductive"] = made["transductive"]
+    with suppress(SerError):  # A system that can adapt reads test audio only then, and not here.
+        SYSTEMS[system].adaptation()
+        flags["transductive"] = False
     title = ", ".join([system, *marks_of(flags)])
     text = f"# Robustness: {title}\n\nPercent, on held-out clips.\n\n{markdown_table(rows)}\n"
     write_text(out, text)
     return text
+
+
+def _chosen(only: Sequence[str]) -> list[str]:
+    for part in only:
+        if not any(part.lower() in name.lower() for name in CONDITIONS):
+            raise SerError(f"No condition has {part!r} in its title:{listed([*CONDITIONS])}")
+    return [name for name in CONDITIONS if any(p.lower() in name.lower() for p in only or [""])]

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Pool, parallel_map, progress, threads, use_one_core
+from ser.compute.parallel import parallel_map, progress, use_one_core
+from ser.compute.pools import Work
 from ser.core.cache import Arrays, Cache
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors
@@ -66,7 +66,7 @@ def extract(
             ids.append(clip)
             yield hashlib.sha256(np.ascontiguousarray(signal).data).hexdigest(), signal
 
-    for row, arrays in enumerate(cache.map(job, keyed(), _pool(whole))):
+    for row, arrays in enumerate(cache.map(job, keyed(), _work(whole))):
         yield ids[row], arrays["values"][..., kept]
 
 
@@ -90,15 +90,13 @@ def _probe(group: FeatureGroup) -> str:
     return probe_as_text(make_probe(sounds, [values for _, values in rows]))
 
 
-def _pool(group: FeatureGroup) -> Pool:
-    return partial(on_cluster, networks=bool(group.weights_field)) if cluster_address() else threads
+def _work(group: FeatureGroup) -> Work:
+    return Work.on_clips(network=bool(group.weights_field))
 
 
 def _workers_record(group: FeatureGroup) -> dict[str, Any]:
-    """A cluster's hardware, and with it the precision, need not be this machine's."""
-    if not cluster_address():
-        return group.record()
-    (record,) = parallel_map(methodcaller("record"), [group], _pool(group))
+    """A worker's hardware, and with it the precision, need not be this machine's."""
+    (record,) = parallel_map(methodcaller("record"), [group], _work(group))
     return record
 
 

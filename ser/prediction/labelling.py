@@ -1,14 +1,13 @@
-"""From the probabilities of a recording's pieces to its label and its timeline."""
+"""From the probabilities of a recording's utterances to its label and its timeline."""
 
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from ser.prediction.hearing import Heard
-from ser.prediction.pieces import is_sentence, several_utterances
+from ser.prediction.inference import Recording
 from ser.prediction.results import NO_SPEECH, Prediction, Segment
-from ser.prediction.segmenting import Span
+from ser.prediction.segmenting import Span, several_utterances
 
 LEAST_SHARED = 0.01
 """Two segments whose probabilities overlap less than this differ clearly."""
@@ -16,32 +15,36 @@ ENOUGH_SECONDS = 1.0
 BRIEF = "under a second of speech says little, so its probabilities are softened"
 
 
-def prediction_of(heard: Heard, classes: Sequence[str], marks: list[str]) -> Prediction:
+def prediction_of(recording: Recording, classes: Sequence[str], marks: list[str]) -> Prediction:
     def named(chances: np.ndarray) -> tuple[str, dict[str, float]]:
         by_class = dict(sorted(zip(classes, chances.tolist(), strict=True)))
         return classes[int(chances.argmax())], by_class
 
-    marks = [*marks, *(note.removesuffix(".") for note in heard.notes)]
-    if heard.error or not heard.rows:
-        label = None if heard.error else NO_SPEECH
-        return Prediction(heard.path, label, error=heard.error, marks=marks)
-    rows = {s: softened(row, s.voiced) for s, row in zip(heard.spans, heard.rows, strict=True)}
-    parts = {span: row for span, row in rows.items() if not span.whole}
-    whole = next((row for span, row in rows.items() if span.whole), None)
-    if whole is None or _sentences_differ(parts):
-        overall = np.average(list(parts.values()), axis=0, weights=[s.end - s.start for s in parts])
-    else:
-        overall, parts = whole, parts if several_utterances(list(parts)) else {}
-    if any(span.voiced < ENOUGH_SECONDS for span in parts or heard.spans[-1:]):
+    marks = [*marks, *(note.removesuffix(".") for note in recording.notes)]
+    if recording.error or not recording.outputs:
+        label = None if recording.error else NO_SPEECH
+        return Prediction(recording.path, label, error=recording.error, marks=marks)
+    rows = {
+        span: softened(outputs["probabilities"], span.voiced)
+        for span, outputs in zip(recording.spans, recording.outputs, strict=True)
+    }
+    weights, timeline = weights_and_timeline(rows)
+    overall = np.average([rows[span] for span in weights], axis=0, weights=list(weights.values()))
+    if any(span.voiced < ENOUGH_SECONDS for span in timeline or recording.spans[-1:]):
         marks.append(BRIEF)
-    timeline = [Segment(span.start, span.end, *named(row)) for span, row in parts.items()]
-    return Prediction(heard.path, *named(overall), timeline, marks=marks)
+    segments = [Segment(span.start, span.end, *named(rows[span])) for span in timeline]
+    return Prediction(recording.path, *named(overall), segments, marks=marks)
 
 
-def _sentences_differ(parts: dict[Span, np.ndarray]) -> bool:
-    """A slow sentence has pauses too, but keeps to one emotion."""
-    pairs = combinations((row for span, row in parts.items() if is_sentence(span)), 2)
-    return any(np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs)
+def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, float], list[Span]]:
+    """The utterances whose weighted mean stands for the recording, and those of its timeline."""
+    parts = [span for span in chances if not span.whole]
+    whole = [span for span in chances if span.whole]
+    # A slow sentence has pauses too, but keeps to one emotion.
+    pairs = combinations((chances[span] for span in parts if span.is_sentence), 2)
+    if not whole or any(np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs):
+        return {span: span.end - span.start for span in parts}, parts
+    return {whole[0]: 1.0}, parts if several_utterances(parts) else []
 
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:

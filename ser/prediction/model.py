@@ -2,9 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +9,24 @@ import numpy as np
 
 from ser.audio import sources
 from ser.bundle.storage import read_bundle
+from ser.core.cache import Arrays
+from ser.core.state import Clip
 from ser.errors import SerError
-from ser.prediction.hearing import Heard, Hearing, is_folder
+from ser.prediction.extractor import BundleExtractor
+from ser.prediction.inference import Inference, Recording, is_folder
 from ser.prediction.labelling import prediction_of
-from ser.prediction.listener import Listener
 from ser.prediction.results import Prediction
 from ser.systems import SYSTEMS
 
-PathLike = str | os.PathLike[str]
 SYNTHETIC = "the model was trained on synthetic audio"
 ADAPTED = "adapted to one speaker, which reads unlabelled test audio"
 
 
 class Model:
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._bundle, self._state = read_bundle(Path(folder))
         self._system = SYSTEMS[self._bundle.system]
-        self._listener = Listener.of(self._bundle, Path(folder))
+        self._extractor = BundleExtractor(self._bundle, Path(folder))
         self.classes = sorted(self._bundle.classes)
 
     def predict(self, source: Any, sample_rate: float | None = None, *, adapt: bool = False) -> Any:
@@ -51,19 +49,25 @@ class Model:
     ) -> Iterator[Prediction]:
         """Yield the predictions for recordings and folders as they are made."""
         given = [paths] if sources.is_recording(paths) else paths
-        return self._label(self._hearing(adapt, sample_rate).recordings(given), adapt)
+        marks = [SYNTHETIC] if self._bundle.held_out["synthetic"] else []
+        if adapt:
+            recordings, marks = self._adapted(given, sample_rate), [*marks, ADAPTED]
+        else:
+            recordings = Inference(self._extractor, self._outputs, sample_rate).run(given)
+        return (prediction_of(recording, self._bundle.classes, marks) for recording in recordings)
 
-    def _hearing(self, adapt: bool, sample_rate: float | None) -> Hearing:
-        score = self._system.adaptation().scores if adapt else self._system.probabilities
-        return Hearing(self._listener, partial(score, self._state), sample_rate)
+    def _outputs(self, clip: Clip) -> Arrays:
+        return {"probabilities": self._system.probabilities(self._state, clip)}
 
-    def _label(self, recordings: Iterator[Heard], adapt: bool) -> Iterator[Prediction]:
-        marks = [SYNTHETIC] * self._bundle.held_out["synthetic"] + [ADAPTED] * adapt
-        recordings = self._adapted(list(recordings)) if adapt else recordings
-        return (prediction_of(heard, self._bundle.classes, marks) for heard in recordings)
+    def _adapted(self, given: Any, sample_rate: float | None) -> Iterator[Recording]:
+        adaptation = self._system.adaptation()
 
-    def _adapted(self, recordings: list[Heard]) -> Iterator[Heard]:
-        adapted = partial(self._system.adaptation().probabilities, self._state)
-        scores = [row for heard in recordings for row in heard.rows]
-        chances = iter(adapted(np.array(scores)) if scores else [])
-        return (replace(heard, rows=list(islice(chances, len(heard.rows)))) for heard in recordings)
+        def scores(clip: Clip) -> Arrays:
+            return {"scores": adaptation.scores(self._state, clip)}
+
+        recordings = list(Inference(self._extractor, scores, sample_rate).run(given))
+        if outputs := [each for recording in recordings for each in recording.outputs]:
+            rows = adaptation.probabilities(self._state, np.array([o["scores"] for o in outputs]))
+            for each, row in zip(outputs, rows, strict=True):
+                each["probabilities"] = row
+        return iter(recordings)

@@ -1,6 +1,7 @@
 """The same run here and on a two-node Ray cluster."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import socket
@@ -8,8 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, suppress
 from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
@@ -18,6 +21,7 @@ import ser
 from ser.core.code import ROOT
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
+from ser.extraction.extract import Unprepared, extract
 from ser.features import whisper
 from ser.features.loading import loaded
 from tests.projects import SYSTEMS, Project, tiny_whisper
@@ -48,17 +52,23 @@ def cluster(tmp_path_factory):
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
         ) as nodes:  # fmt: skip
             started = json.loads(next(line for line in nodes.stdout if line.startswith("{")))
-            yield SimpleNamespace(
-                environment=os.environ | shared | {"SER_CLUSTER": started["address"]},
-                second_node=psutil.Process(started["second_node"]),
-                cache=home / "cache",
-            )
+            own = {"SER_CLUSTER": started["address"], "SER_CACHE": str(home / "driver_cache")}
+            # One driver for all tests, since each would get new workers that import torch again.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as driver:
+                with mock.patch.dict(os.environ, shared | own):
+                    driver.submit(int)  # It starts here, so that Ray is imported with the guards.
+                yield SimpleNamespace(
+                    submit=driver.submit,
+                    second_node=psutil.Process(started["second_node"]),
+                    cache=home / "cache",
+                    driver_cache=home / "driver_cache",
+                )
 
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     folder = tmp_path_factory.mktemp("local")
-    generate(folder / "audio", 4, 4)
+    generate(folder / "audio", 4, 2)
     changes = {
         "corpus.path": str(folder / "audio"),
         "features.groups": ["egemaps", "whisper"],
@@ -70,8 +80,22 @@ def local(tmp_path_factory):
     return project
 
 
+def predict(model, within):
+    with chdir(within):
+        return ser.load(model).predict(["clips", "absent.wav"])
+
+
+def extract_with(weights, within):
+    with chdir(within):
+        return list(extract(whisper.Group(weights), Unprepared(), []))
+
+
+def run_project(folder, changes):
+    Project(folder, changes).run()
+
+
 def busy_worker(node, run):
-    while run.poll() is None:
+    while not run.done():
         for worker in node.children(recursive=True):
             with suppress(psutil.Error):
                 if worker.cmdline()[:1] == ["ray::_run"]:
@@ -82,61 +106,39 @@ def busy_worker(node, run):
 
 def test_batch_prediction_needs_no_shared_recordings(cluster, local, tmp_path):
     """The paths are relative, and the workers run in another folder."""
-    shutil.copytree(local.folder / "audio" / "anger", tmp_path / "clips")
-    write_wav(tmp_path / "clips" / "long.wav", speak("sadness", "s01", 1, 45))
-    (tmp_path / "clips" / "empty.wav").touch()
-    (tmp_path / "clips" / "text.wav").write_text("This is no recording.")
-    command = [sys.executable, "-m", "ser", "predict", "clips", "absent.wav", "--format", "json"]
-    here, there = (
-        subprocess.run(
-            [*command, "--model", local.data / "model"],
-            cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300,
-        )
-        for environment in (None, cluster.environment)
-    )  # fmt: skip
-    assert len(json.loads(here.stdout)) == 17
-    assert (there.stdout, there.returncode) == (here.stdout, 1)
-    errors = [
-        [x for x in run.stderr.splitlines() if x.startswith("Error")] for run in (here, there)
-    ]
-    assert errors[0] == errors[1] and len(errors[0]) == 4
+    clips = tmp_path / "clips"
+    write_wav(clips / "long.wav", speak("sadness", "s01", 1, 32))
+    write_wav(clips / "short.wav", speak("anger", "s01", 1))
+    (clips / "cut.wav").write_bytes((clips / "short.wav").read_bytes()[:-10_000])
+    (clips / "empty.wav").touch()
+    (clips / "text.wav").write_text("This is no recording.")
+    there = cluster.submit(predict, local.data / "model", tmp_path)
+    here = predict(local.data / "model", tmp_path)
+    assert there.result(300) == here
+    assert [bool(p.error) for p in here] == [False, True, False, False, True, True]
+    assert "cut.wav is cut off" in here[0].marks[1] and here[2].segments
     assert (cluster.cache / "results" / "whisper_padding").is_dir()  # So the workers did the work.
 
 
 def test_weights_that_a_node_lacks_are_named(cluster, local, tmp_path):
     shutil.copytree(local.folder / "whisper", tmp_path / "mine")
-    script = """
-from ser.errors import messages_only
-from ser.extraction.extract import extract
-from ser.features.whisper import Group
-with messages_only():
-    list(extract(Group("./mine"), None, []))
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=tmp_path, env=cluster.environment, capture_output=True, text=True, timeout=300,
-    )  # fmt: skip
-    assert "On a node of the cluster" in done.stderr and "./mine is no folder" in done.stderr
-    assert "Traceback" not in done.stderr
+    with pytest.raises(SerError, match=r"On a node of the cluster.*\./mine is no folder"):
+        cluster.submit(extract_with, "./mine", tmp_path).result(300)
 
 
 def test_a_run_that_loses_a_worker_and_then_a_node_gives_the_local_predictions(
     cluster, local, tmp_path
 ):
-    script = (
-        f"from tests.projects import *; Project(Path({str(tmp_path)!r}), {local.changes}).run()"
-    )
-    environment = cluster.environment | {"SER_CACHE": str(tmp_path / "cache")}
-    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, env=environment) as run:
-        for begun, victims in (
-            ("cache/results/egemaps", []),
-            ("data/checkpoints/baseline", [cluster.second_node]),
-        ):
-            while run.poll() is None and not (tmp_path / begun).exists():
-                time.sleep(0.01)
-            for victim in (busy_worker(cluster.second_node, run), *victims):
-                victim.kill()
-        assert run.wait(timeout=400) == 0
+    run = cluster.submit(run_project, tmp_path, local.changes)
+    for begun, victims in (
+        (cluster.driver_cache / "results" / "egemaps", []),
+        (tmp_path / "data" / "checkpoints" / "baseline", [cluster.second_node]),
+    ):
+        while not run.done() and not begun.exists():
+            time.sleep(0.01)
+        for victim in (busy_worker(cluster.second_node, run), *victims):
+            victim.kill()
+    run.result(400)
     remote = Project(tmp_path, local.changes)
     for system in SYSTEMS:
         assert remote.predictions(system).equals(local.predictions(system))

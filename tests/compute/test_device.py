@@ -61,7 +61,7 @@ def test_features_and_folds_then_run_as_without_it(gpus, tmp_path):
     expected = group.load()(clip)
     gpus(OLD_DRIVER)
     np.testing.assert_array_equal(group.load()(clip), expected)
-    assert Work("all").pool(4).func is processes
+    assert Work("all", fits=4).pool().func is processes
 
 
 def test_the_first_gpu_that_works_is_taken(gpus, capsys):

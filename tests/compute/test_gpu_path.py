@@ -97,7 +97,7 @@ def test_fits_that_take_turns_end_as_they_would_alone(monkeypatch):
     monkeypatch.setattr(
         turns, "_wait", lambda _: order.append(torch.initial_seed()) or time.sleep(0.05)
     )
-    together = list(parallel_map(fit_scbamm, range(3), partial(turns.in_turns, workers=3)))
+    together = list(parallel_map(fit_scbamm, range(3), partial(turns.streams, workers=3)))
     assert len(order) == 9 and order != sorted(order)
     for seed, state in enumerate(together):
         assert_same(state, fit_scbamm(seed))
@@ -112,7 +112,7 @@ def test_one_failed_fit_stops_those_that_share_its_gpu(monkeypatch):
         raise SerError("Diverged")
 
     with pytest.raises(SerError, match="Diverged"):
-        list(parallel_map(fit, [True, False], partial(turns.in_turns, workers=2)))
+        list(parallel_map(fit, [True, False], partial(turns.streams, workers=2)))
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_the_optimizers_equal_torchs(name, theirs):
 
 @pytest.mark.skipif(not torch.cuda.device_count(), reason="needs a GPU")
 def test_graphs_on_streams_train_what_plain_steps_do(monkeypatch):
-    together = list(parallel_map(fit_scbamm, range(3), partial(turns.in_turns, workers=3)))
+    together = list(parallel_map(fit_scbamm, range(3), partial(turns.streams, workers=3)))
     monkeypatch.setattr(graphs, "_record", lambda pool, step: step)
     for seed, state in enumerate(together):
         for name, values in fit_scbamm(seed).items():

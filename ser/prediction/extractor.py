@@ -1,0 +1,60 @@
+"""A bundle's feature groups, run on new audio by the code that made the training features."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from ser.audio.preprocessing import preprocess
+from ser.audio.settings import AudioSettings
+from ser.bundle.storage import Bundle
+from ser.compute.parallel import parallel_map, use_one_core
+from ser.compute.pools import Work
+from ser.core.state import Clip
+from ser.features.loading import loaded
+from ser.prediction.segmenting import Utterance
+from ser.prediction.verification import check_probe, check_weights, restore_group
+
+_verified: set[uuid.UUID] = set()
+
+
+class BundleExtractor:
+    """It holds no weights, so it is small enough to send to a worker, which loads them once."""
+
+    def __init__(self, bundle: Bundle, folder: Path) -> None:
+        self._bundled, self._folder, self._identity = bundle.features, folder, uuid.uuid4()
+        self._audio = AudioSettings(**bundle.audio)
+        self._groups = {each.group: restore_group(each, folder) for each in bundle.features}
+        self._records = {g.whole(): json.dumps(g.record()) for g in self._groups.values()}
+        self._verify()
+
+    def work(self) -> Work:
+        return Work.on_clips(network=any(group.weights_field for group in self._records))
+
+    def features(self, utterances: Iterator[Utterance]) -> Iterator[Clip]:
+        self._verify()
+        first = list(islice(utterances, 2))
+        if len(first) < 2:  # A lone clip gets all the cores.
+            return map(self._extract, first)
+        return parallel_map(self._extract_on_one_core, chain(first, utterances))
+
+    def _verify(self) -> None:
+        """Once in each process, since a worker has weights and libraries of its own."""
+        if self._identity in _verified:
+            return
+        for bundled in self._bundled:
+            group = self._groups[bundled.group]
+            check_weights(group, bundled, self._folder)
+            extractor = loaded(group.whole(), self._records[group.whole()])
+            check_probe(group, extractor, bundled, self._folder)
+        _verified.add(self._identity)
+
+    def _extract_on_one_core(self, utterance: Utterance) -> Clip:
+        use_one_core()
+        return self._extract(utterance)
+
+    def _extract(self, utterance: Utterance) -> Clip:
+        signal = preprocess(utterance.signal, self._audio, utterance.kept)
+        wholes = {whole: loaded(whole, record)(signal) for whole, record in self._records.items()}
+        return {name: wholes[g.whole()][..., g.kept()] for name, g in self._groups.items()}
