@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ser.audio import formats
 from ser.corpora.settings import Source
+from ser.metadata.text import some
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ class Scan:
 
     def note_files(self, paths: list[str], what: str) -> None:
         if paths:
-            more = f" and {len(paths) - 10} more" if len(paths) > 10 else ""
-            self.notes.append(f"{len(paths)} file(s) {what}: {', '.join(paths[:10])}{more}.")
+            self.notes.append(f"{len(paths)} file(s) {what}: {some(paths)}.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class Corpus:
     # The SHA-256 of what `sha256sum` prints for the original files, in name order.
     published_digest: str | None = None
     downloads: tuple[Download, ...] = ()
+    # Fills a folder with artificial recordings. Results on such a corpus are marked synthetic.
+    generate: Callable[[Path], None] | None = None
 
 
 def recordings(root: Path) -> list[str]:
@@ -76,3 +78,16 @@ def named_like(root: Path, stem: str, scan: Scan) -> Iterator[tuple[str, re.Matc
             (repeats if match else others).append(path)
     scan.note_files(others, "left out, as not part of the speech corpus")
     scan.note_files(repeats, "left out, as a second copy of a clip")
+
+
+def by_file_name(stem: str, labels: Mapping[str, str]) -> Callable[[Path, Source], Scan]:
+    """A scan of stems with the groups `speaker` and `label`. `labels` spells out label codes."""
+
+    def scan(root: Path, source: Source) -> Scan:
+        found = Scan()
+        for path, name in named_like(root, stem, found):
+            label = labels.get(name["label"], name["label"])
+            found.clips.append(Clip(path, label, name["speaker"]))
+        return found
+
+    return scan

@@ -1,9 +1,6 @@
 """The Berlin Database of Emotional Speech."""
 
-from pathlib import Path
-
-from ser.corpora.base import Clip, Corpus, Download, Scan, named_like
-from ser.corpora.settings import Source
+from ser.corpora.base import Corpus, Download, by_file_name
 
 # The initials of the German words.
 LABELS = {
@@ -15,19 +12,11 @@ LABELS = {
     "N": "neutral",
     "T": "sadness",
 }
-STEM = r"(?P<speaker>\d\d)[ab]\d\d(?P<emotion>[WLEAFNT])[a-z]"
-
-
-def scan(root: Path, source: Source) -> Scan:
-    found = Scan()
-    for path, name in named_like(root, STEM, found):
-        found.clips.append(Clip(path, LABELS[name["emotion"]], name["speaker"]))
-    return found
-
+STEM = r"(?P<speaker>\d\d)[ab]\d\d(?P<label>[WLEAFNT])[a-z]"
 
 CORPUS = Corpus(
     title="EMO-DB",
-    scan=scan,
+    scan=by_file_name(STEM, LABELS),
     layout="files named like 03a01Fa.wav",
     licence=(
         "CC BY 4.0 on Zenodo, and CC0 1.0 as audEERING publishes the files of "

@@ -1,7 +1,6 @@
 """IEMOCAP in its usual four classes, with excited merged into happiness."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from ser.corpora.base import Clip, Corpus, Scan
@@ -27,18 +26,16 @@ def scan(root: Path, source: Source) -> Scan:
     found = Scan()
     for annotation in sorted(root.glob(ANNOTATIONS)) or sorted(root.glob(f"*/{ANNOTATIONS}")):
         name = annotation.relative_to(root)
-        for number, line in _label_lines(annotation):
+        lines = annotation.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        for number, line in enumerate(map(str.rstrip, lines), start=1):
+            if not line.startswith("["):
+                continue
             turn = LABEL_LINE.fullmatch(line)
             if not turn or turn["emotion"] not in LABELS.keys() | UNUSED:
                 found.problems.append(f"{name.as_posix()}, line {number} is damaged: {line[:80]}")
             elif turn["emotion"] in LABELS:
                 found.clips.append(_clip(name.parents[2], turn))
     return found
-
-
-def _label_lines(annotation: Path) -> Iterator[tuple[int, str]]:
-    lines = annotation.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return ((number, line.strip()) for number, line in enumerate(lines, 1) if line.startswith("["))
 
 
 def _clip(session_folder: Path, turn: re.Match[str]) -> Clip:

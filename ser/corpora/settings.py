@@ -36,6 +36,8 @@ class CorpusSettings(Source):
         for key in self.more:
             if not re.fullmatch(r"[\w-]+", key):
                 raise ValueError(f"rename more.{key}, using only letters, digits, - and _")
+            if key == self.name:
+                raise ValueError(f"rename more.{key}, as a key must differ from corpus.name")
 
 
 DEFAULTS = {"corpus": CorpusSettings(name="emodb", pattern="")}

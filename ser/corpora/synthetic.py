@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ser.audio.decoding import RATE
-from ser.corpora.base import Clip, Corpus, Scan, named_like
-from ser.corpora.settings import Source
+from ser.corpora.base import Corpus, by_file_name
 
 
 class Style(NamedTuple):
@@ -34,7 +33,6 @@ VOWEL_FORMANTS = np.array(
 )
 FORMANT_WIDTH = 110
 HARMONICS = 30
-SPEAKERS, TAKES = 6, 6
 
 
 def speak(label: str, speaker: int | str, take: int, seconds: float | None = None) -> np.ndarray:
@@ -54,7 +52,7 @@ def speak(label: str, speaker: int | str, take: int, seconds: float | None = Non
     return (sound + chance.normal(0, 3e-4, len(time))).astype(np.float32)
 
 
-def generate(folder: Path, speakers: int = SPEAKERS, takes: int = TAKES) -> None:
+def generate(folder: Path, speakers: int = 6, takes: int = 6) -> None:
     """Write `<label>/<speaker>_<label>_<take>.wav` for speakers s01, s02, ..."""
     for label, number, take in product(STYLES, range(1, speakers + 1), range(1, takes + 1)):
         speaker = f"s{number:02}"
@@ -66,13 +64,6 @@ def write_wav(path: Path, signal: np.ndarray) -> None:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes(np.clip(np.round(signal * 32768), -32768, 32767).astype("<i2").tobytes())
-
-
-def scan(root: Path, source: Source) -> Scan:
-    found = Scan()
-    for path, name in named_like(root, r"(?P<speaker>s\d+)_(?P<label>[a-z]+)_\d+", found):
-        found.clips.append(Clip(path, name["label"], name["speaker"]))
-    return found
 
 
 def _random(*keys: object) -> np.random.Generator:
@@ -95,5 +86,9 @@ def _voiced(
 
 
 CORPUS = Corpus(
-    title="synthetic voices", scan=scan, layout="files named like s01_anger_01.wav", acted=False
+    title="synthetic voices",
+    scan=by_file_name(r"(?P<speaker>s\d+)_(?P<label>[a-z]+)_\d+", {}),
+    layout="files named like s01_anger_01.wav",
+    acted=False,
+    generate=generate,
 )

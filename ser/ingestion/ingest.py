@@ -1,7 +1,7 @@
 """From corpora on disk to one validated manifest and one table of decoded audio."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,21 +11,13 @@ from ser.audio.decoding import RATE
 from ser.core import layout
 from ser.core.tables import Record, read_table, write_sequences, write_table
 from ser.corpora.settings import CorpusSettings, Source
-from ser.corpora.speakers import namesakes
 from ser.errors import SerError, listed
 from ser.ingestion.clips import measure, signals
 from ser.ingestion.listing import list_corpus
 from ser.ingestion.locate import locate, resolve
-from ser.metadata.manifest import (
-    COLUMNS,
-    concerns,
-    few_without_speaker,
-    limit_classes,
-    map_classes,
-    people,
-    some,
-    validate,
-)
+from ser.metadata.manifest import COLUMNS, concerns, few_without_speaker, map_classes, validate
+from ser.metadata.speakers import pooled_namesakes
+from ser.metadata.text import some
 from ser.splits.groups import joined_sessions
 from ser.splits.twins import find_recordings, twin_notes
 
@@ -59,8 +51,12 @@ def fetch(source: Source, data: Path, key: str = "") -> None:
 
 
 def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
-    pooled = _read_listings(corpus, data)
-    found = survey(pooled, corpus.classes, speaker_folds)
+    """A clip with no speaker may be a held-out speaker's, so `speaker_folds` leaves a few out."""
+    pool = []
+    for key, given in {"": corpus, **corpus.more}.items():
+        source, listing = resolve(given, key), read_table(data / layout.listing(key))
+        pool.append(Listing(key or source.name, locate(source), *listing))
+    found = survey(pool, corpus.classes, speaker_folds)
     if found.problems and not corpus.skip_bad:
         raise SerError(
             f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
@@ -70,24 +66,18 @@ def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
     for line in [*(f"Skipped: {p}" for p in found.problems), *(f"Note: {n}" for n in found.notes)]:
         print(line, file=sys.stderr)
     write_sequences(data / layout.AUDIO, signals(found.clips), {"rate": RATE})
-    write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pooled, found))
+    write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pool, found))
 
 
-def survey(
-    listings: Sequence[Listing], classes: Mapping[str, str | None], speaker_folds: bool = False
-) -> Survey:
-    """Pool the listings, map their classes, decode every clip that remains and find the twins.
-
-    A clip with no speaker may be a held-out speaker's, so `speaker_folds` leaves a few such out.
-    """
+def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds: bool) -> Survey:
+    """Join the listings, map their classes, decode every clip that remains and find the twins."""
     parts, problems, notes = [], [], []
-    for listing in listings:
-        prefix = f"{listing.key}:" if len(listings) > 1 else ""
+    for listing in pool:
+        prefix = f"{listing.key}:" if len(pool) > 1 else ""
         parts.append(_prefixed(listing, prefix))
         problems += [prefix + problem for problem in listing.record["problems"]]
         notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
     clips = map_classes(pd.concat(parts, ignore_index=True), classes)
-    limit_classes(clips)
     clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
@@ -104,9 +94,9 @@ def survey(
     unplaced = few_without_speaker(good) & speaker_folds
     left_out = [f"{clip} has no known speaker." for clip in sorted(good["id"][unplaced])]
     good = good[~unplaced].reset_index(drop=True)
-    same_ids = _namesakes(listings, good)
+    same_ids = pooled_namesakes(good, {each.key: each.record["title"] for each in pool})
     good["recording"] = find_recordings(good, signals)
-    good["session"] = joined_sessions(good.assign(person=people(good, same_ids)), "person")
+    good["session"] = joined_sessions(good, same_ids)
     notes += twin_notes(good)
     if same_ids:
         notes.append(
@@ -117,35 +107,6 @@ def survey(
     return Survey(good, problems, notes, left_out, same_ids)
 
 
-def _namesakes(listings: Sequence[Listing], clips: pd.DataFrame) -> dict[str, str]:
-    """Each speaker whose id recurs in the pool, with its first bearer.
-
-    Only corpora with one reader count: EMO-DB's 03 is known not to be RAVDESS's.
-    """
-    readers = clips["corpus"].map({listing.key: listing.record["title"] for listing in listings})
-    found: dict[str, str] = {}
-    for _, pool in clips[clips["speaker"] != ""].groupby(readers):
-        if pool["corpus"].nunique() > 1:
-            ids = {speaker: speaker.partition(":")[2] for speaker in sorted(set(pool["speaker"]))}
-            person = namesakes(ids.values())
-            firsts: dict[str, str] = {}
-            found |= {who: firsts.setdefault(person[name], who) for who, name in ids.items()}
-    return {speaker: first for speaker, first in found.items() if speaker != first}
-
-
-def _read_listings(corpus: CorpusSettings, data: Path) -> list[Listing]:
-    for key in corpus.more:
-        if key == corpus.name or ":" in key:
-            raise SerError(
-                f"Rename corpus.more.{key}: a key must differ from corpus.name and hold no colon."
-            )
-    sources = {key: resolve(source, key) for key, source in {"": corpus, **corpus.more}.items()}
-    return [
-        Listing(key or source.name, locate(source), *read_table(data / layout.listing(key)))
-        for key, source in sources.items()
-    ]
-
-
 def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:
     clips = listing.clips.assign(corpus=listing.key, root=str(listing.root))
     clips["name"] = prefix + clips["path"]
@@ -154,9 +115,9 @@ def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:
     return clips
 
 
-def _record(listings: Sequence[Listing], found: Survey) -> Record:
+def _record(pool: list[Listing], found: Survey) -> Record:
     kept = set(found.clips["corpus"])
-    records = [listing.record for listing in listings if listing.key in kept]
+    records = [listing.record for listing in pool if listing.key in kept]
     return {
         "corpora": [record["title"] for record in records],
         "synthetic": any(record["synthetic"] for record in records),

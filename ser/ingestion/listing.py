@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import asdict
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -25,20 +24,18 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
     _drop_repeats(scan)
     hashes = _hash_files(root, scan)
     if not scan.clips:
-        # With an account, there were files or rows, and the problems say what is wrong with them.
+        # An account means that files or rows were found, so the layout is not what is wrong.
         is_explained = scan.account and (scan.problems or scan.notes)
         expected = "" if is_explained else f" Expected {corpus.layout}."
-        raise SerError(
-            f"Found no usable clips of {corpus.title} in {root}.{expected}"
-            + listed([_printable(line) for line in scan.problems + scan.notes])
-            + "".join(f"\n{_printable(line)}" for line in scan.account)
-        )
+        message = f"Found no usable clips of {corpus.title} in {root}.{expected}"
+        message += listed(scan.problems + scan.notes)
+        raise SerError(_printable("\n".join([message, *scan.account])))
     differences = _differences(corpus, scan.clips, hashes)
     record = {
         "title": corpus.title,
         "licence": corpus.licence,
         "acted": corpus.acted,
-        "synthetic": source.name == "synthetic",
+        "synthetic": corpus.generate is not None,
         "as_published": not differences,
         "account": [_printable(line) for line in scan.account],
         "problems": [_printable(problem) for problem in scan.problems],
@@ -104,13 +101,11 @@ def _differences(corpus: Corpus, clips: list[Clip], hashes: dict[str, str]) -> l
 def _table(clips: list[Clip], hashes: dict[str, str]) -> pd.DataFrame:
     names = _short_names(list(hashes))
     rows = [
-        asdict(clip)
-        | {"id": names[clip.path] + _span(clip), "sha256": hashes[clip.path]}
-        | {"session": clip.session or clip.speaker}
+        vars(clip) | {"id": names[clip.path] + _span(clip), "session": clip.session or clip.speaker}
         for clip in clips
     ]
-    table = pd.DataFrame(rows, columns=COLUMNS).astype({"start": float, "end": float})
-    return table.sort_values("id", ignore_index=True)
+    table = pd.DataFrame(rows).assign(sha256=[hashes[clip.path] for clip in clips])[COLUMNS]
+    return table.astype({"start": float, "end": float}).sort_values("id", ignore_index=True)
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from ser.metadata.filenames import has_audio_suffix
 from ser.metadata.table_files import Line
 
 DELIMITERS = ",;\t|"
@@ -46,11 +47,18 @@ def _row(lines: Sequence[str], at: int, delimiter: str, width: int) -> tuple[lis
 
 
 def _swallows_rows(cells: list[str], lines: Sequence[str], delimiter: str, width: int) -> bool:
-    """A cell may hold several lines, but not lines that are shaped like rows."""
+    """Whether a cell of several lines is really rows that lie between two stray quotes."""
     if delimiter == "\t" and any("\t" in cell and cell.splitlines()[1:] for cell in cells):
         return True
-    widths = [len(_cells_of_one_line(line, delimiter)) for line in lines if line.strip()]
-    return widths[0] == width > 1 and 2 * widths[1:].count(width) >= len(widths) - 1
+    first, *later = (_shape(line, delimiter) for line in lines if line.strip())
+    return first[0] == width > 1 and 2 * later.count(first) >= len(later)
+
+
+def _shape(line: str, delimiter: str) -> tuple[int, bool, bool]:
+    """Prose differs from rows in that it names no recording, or has a space after its comma."""
+    cells = _cells_of_one_line(line.rstrip("\r\n"), delimiter)
+    names_file = any(map(has_audio_suffix, cells))
+    return len(cells), names_file, not names_file and line.partition(delimiter)[2].startswith(" ")
 
 
 def _cells_of_one_line(line: str, delimiter: str) -> list[str]:

@@ -8,23 +8,20 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from ser.audio.formats import SUFFIXES
-from ser.core.text import FORMULA_STARTS
-from ser.metadata.sheets import tidy
+from ser.metadata.text import tidy, unescaped
 
 Parts = tuple[str, ...]
 # ELAN's and Praat's exports name the annotation, which has its recording's stem.
-ANNOTATION_SUFFIXES = {".eaf", ".textgrid"}
+ANNOTATION_SUFFIXES = (".eaf", ".textgrid")
 UPLOAD = re.compile(r"(?:(?:.*/)?upload/(?:\d+/)?)?[0-9a-f]{8}-([^/]+)")
 URL = re.compile(r"(?:.*/local-files/\?d=|\w{2,}://)([^?]*).*")
 
 
 @dataclass(frozen=True)
 class _Match:
-    """`above` are the written folders that our paths lack. `is_tail` if ours have more."""
-
     paths: list[str]
-    above: Parts = ()
-    is_tail: bool = False
+    above: Parts = ()  # The folders that the cell names before those of the indexed path.
+    is_tail: bool = False  # Whether the cell names only the end of the indexed path.
 
 
 class FileIndex:
@@ -49,8 +46,8 @@ class FileIndex:
     def resolve(self, column: Iterable[str]) -> dict[str, list[str]]:
         """For each cell, the paths that fit best: none if it is missing, several if ambiguous.
 
-        A longer path than ours was written from a folder above, or on another machine. Or it names
-        a missing file, whose name another folder has too. The other rows tell which.
+        A path with extra leading folders may have been written from a folder above, or on another
+        machine. Or its file is missing, and has a namesake here. The other rows tell which.
         """
         found = {written: self._match(written) for written in dict.fromkeys(column)}
         bases = {match.above for match in found.values() if match.paths}
@@ -68,7 +65,7 @@ class FileIndex:
                 return match.is_tail and match.paths[0] in claims
             is_absolute = match.above[0] == "" or match.above[0].endswith(":")
             if self._folders and not is_absolute and match.above not in with_folders:
-                return True  # We have folders, and this would be one more of them.
+                return True  # The corpus has subfolders, and the cell names one that is missing.
             outer = (match.above[:at] for at in range(is_absolute, len(match.above)))
             return len(claims[match.paths[0]]) > 1 or any(
                 base in bases or base in ours for base in outer
@@ -81,10 +78,10 @@ class FileIndex:
         match = self._match_path(written)
         if not match.paths and (plain := _plain_path(written)) != written:
             written, match = plain, self._match_path(plain)
-        if not match.paths and (upload := UPLOAD.fullmatch(written)):
-            return _Match(self._by_plain_name.get(_plain_name(upload[1]), []), is_tail=True)
-        if not match.paths and written.isdigit():
-            return _Match(self._by_plain_name.get(_plain_name(written), []), is_tail=True)
+        upload = UPLOAD.fullmatch(written)
+        if not match.paths and (upload or written.isdigit()):
+            name = _plain_name(upload[1] if upload else written)
+            return _Match(self._by_plain_name.get(name, []), is_tail=True)
         return match
 
     def _match_path(self, written: str) -> _Match:
@@ -95,7 +92,7 @@ class FileIndex:
             return _Match(_closest(self._tails[parts], written), is_tail=True)
         for at in range(1, len(parts)):
             if parts[at - 1 : -1] in self._folders and parts[at - 1] != self._folder_name:
-                break  # The folder is ours, and the file is not in it.
+                break  # That folder exists here, and the file is not in it.
             if parts[at:] in self._whole:
                 return _Match(_closest(self._whole[parts[at:]], written), parts[:at])
         return _Match([])
@@ -117,9 +114,7 @@ def _plain_path(written: str) -> str:
     """The path in a URL, or behind the apostrophe that keeps it from being a formula."""
     if url := URL.fullmatch(written):
         return "/" + unquote(url[1]).lstrip("/")
-    if written.startswith("'") and written[1:].startswith(FORMULA_STARTS):
-        return written[1:]
-    return unquote(written.strip('"'))
+    return plain if (plain := unescaped(written)) != written else unquote(written.strip('"'))
 
 
 def _plain_name(path: str) -> str:

@@ -1,36 +1,37 @@
 """A Kaldi data folder as one table: a row for each utterance, and a column for each file."""
 
 import os
+import re
 from pathlib import Path
 
 from ser.errors import SerError
 from ser.metadata.table_files import Line, check_size, decode, read_bytes
 
-RECORDINGS = "wav.scp"
+RECORDINGS, SEGMENTS = "wav.scp", "segments"
+PART = re.compile(r"wav\.scp|segments|text|utt2[^.]*", re.IGNORECASE)
 # Paths are written from the recipe's folder, as in recipe/data/train/wav.scp.
 RECIPE_WITHIN = 3
-
-Entries = dict[str, tuple[int, str]]
 
 
 def kaldi_folder(path: Path) -> Path | None:
     """The data folder that `path` is, or is a file of."""
-    is_part = path.name in (RECORDINGS, "segments") or path.name.startswith("utt2")
-    folder = path.parent if is_part else path
-    return folder if (folder / RECORDINGS).is_file() else None
+    name = path.name.lower()
+    folder = path.parent if name in (RECORDINGS, SEGMENTS) or name.startswith("utt2") else path
+    return folder if RECORDINGS in kaldi_files(folder) else None
 
 
 def kaldi_rows(folder: Path) -> tuple[Path, list[Line]]:
     """The file that lists the utterances, and the rows with their header."""
-    recordings = _entries(folder / RECORDINGS)
+    parts = kaldi_files(folder)
+    recordings = _entries(parts[RECORDINGS])
     files = {key: _from_recipe(file, folder) for key, (_, file) in recordings.items()}
-    parts = [*sorted(folder.glob("utt2*")), folder / "text"]
-    columns = {part.name: _entries(part) for part in parts if part.is_file() and not part.suffix}
+    names = [*(name for name in parts if name.startswith("utt2")), "text"]
+    columns = {name: _entries(parts[name]) for name in names if name in parts}
     if all(key == who for key, (_, who) in columns.get("utt2spk", {}).items()):
         columns.pop("utt2spk", None)  # Kaldi's way to say that the speakers are unknown
-    segmented = (folder / "segments").is_file()
-    listing = folder / ("segments" if segmented else RECORDINGS)
-    rows = [(0, [RECORDINGS, *["start", "end"] * segmented, *columns])]
+    segmented = SEGMENTS in parts
+    listing = parts[SEGMENTS if segmented else RECORDINGS]
+    rows = [(0, [RECORDINGS, "start", "end", *columns] if segmented else [RECORDINGS, *columns])]
     for key, (line, rest) in (_entries(listing) if segmented else recordings).items():
         recording, *times = _segment(rest, listing, line) if segmented else [key]
         values = [entries.get(key, (0, ""))[1] for entries in columns.values()]
@@ -38,11 +39,17 @@ def kaldi_rows(folder: Path) -> tuple[Path, list[Line]]:
     return listing, rows
 
 
-def _entries(path: Path) -> Entries:
+def kaldi_files(folder: Path) -> dict[str, Path]:
+    """A data folder's files, by their names in lower case."""
+    paths = sorted(path for path in folder.glob("*") if PART.fullmatch(path.name))
+    return {path.name.lower(): path for path in paths if path.is_file()}
+
+
+def _entries(path: Path) -> dict[str, tuple[int, str]]:
     """For each line's first word, the line's number and its rest."""
     lines = decode(read_bytes(path), path).splitlines()
     check_size(path, rows=len(lines))
-    entries: Entries = {}
+    entries: dict[str, tuple[int, str]] = {}
     for number, line in enumerate(lines, start=1):
         if words := line.split(maxsplit=1):
             rest = "".join(words[1:]).strip()

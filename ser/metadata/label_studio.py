@@ -5,15 +5,13 @@ import json
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 BOOKKEEPING = {"annotation_id", "annotator", "id", "created_at", "updated_at", "lead_time"}
 VALUE_KEYS = ("labels", "choices", "label", "emotion", "taxonomy", "text", "rating")
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     """What was chosen for a region, or for the whole recording if the times are empty."""
 
     values: tuple[str, ...]
@@ -22,11 +20,8 @@ class Mark:
 
 
 def is_task(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and isinstance(value.get("data"), dict)
-        and isinstance(value.get("annotations", value.get("completions")), list)
-    )
+    has_data = isinstance(value, dict) and isinstance(value.get("data"), dict)
+    return has_data and isinstance(value.get("annotations", value.get("completions")), list)
 
 
 def annotations_of(task: dict[str, Any]) -> Iterator[dict[str, Any]]:

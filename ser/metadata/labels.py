@@ -1,12 +1,11 @@
-"""What is a class's name, and what only stands in the label column."""
+"""Class names, told apart from the placeholders and ratings that a label column may hold."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from unicodedata import normalize
 
-from ser.core.text import FORMULA_STARTS
-from ser.metadata.sheets import header_key, is_missing, tidy
+from ser.metadata.text import header_key, is_missing, lowered, unescaped
 
 NUMBER = re.compile(r"[-+]?(?:\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?%?")
 UNLABELLED = {"unlabelled", "unlabeled", "nolabel", "tbd", "todo"}
@@ -15,9 +14,7 @@ MOST_CLASS_CODES = 40
 
 def class_name(label: str) -> str:
     """Empty for a placeholder. Spreadsheets and pandas write the code 1 as 1.0."""
-    name = tidy(label).lower().replace("\N{MINUS SIGN}", "-").strip('" ')
-    if name.startswith("'") and name[1:].startswith(FORMULA_STARTS):
-        name = name[1:]
+    name = unescaped(lowered(label).strip('" '))
     if (value := number(name)) is not None and value.is_integer() and not name.isdigit():
         return str(int(value))
     return "" if is_missing(name) or header_key(name) in UNLABELLED else name

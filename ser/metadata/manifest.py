@@ -1,21 +1,20 @@
 """The manifest: one row for each clip, and what its labels and speakers allow.
 
-Folds and inner folds part no `session` and no `recording`. Clips that share audio have one
+No fold or inner fold divides a `session` or a `recording`. Clips that share audio have one
 `recording`, a column that manifests of earlier releases lack. An unknown speaker is empty.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
 from ser.errors import SerError, suggestion
-from ser.metadata.sheets import tidy
+from ser.metadata.text import some, tidy
 
 COLUMNS = [
     *("id", "corpus", "path", "start", "end"),
     *("speaker", "session", "label", "audio_hash", "duration", "recording"),
 ]
-MOST_NAMED = 10
 MOST_CLASSES = 100
 MOST_LEFT_OUT = 0.2
 
@@ -30,17 +29,15 @@ def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.Da
                 f"corpus.classes names {old!r}, which no clip has. {suggestion(old, known)}"
             )
     labels = clips["label"].map(lambda label: new_names.get(label, label))
-    if not (labels != "").any():
+    kept = sorted(set(labels) - {""})
+    if not kept:
         raise SerError("corpus.classes drops every class. Keep at least two.")
-    return clips.assign(label=labels)[labels != ""]
-
-
-def limit_classes(clips: pd.DataFrame) -> None:
-    if len(labels := sorted(set(clips["label"]))) > MOST_CLASSES:
+    if len(kept) > MOST_CLASSES:
         raise SerError(
-            f"The corpus has {len(labels):,} classes, and the most is {MOST_CLASSES}. Check that "
-            f"these are labels, or merge them with corpus.classes: {some(labels)}."
+            f"The corpus has {len(kept):,} classes, and the most is {MOST_CLASSES}. Check that "
+            f"these are labels, or merge them with corpus.classes: {some(kept)}."
         )
+    return clips.assign(label=labels)[labels != ""]
 
 
 def validate(manifest: pd.DataFrame) -> None:
@@ -57,19 +54,12 @@ def few_without_speaker(clips: pd.DataFrame) -> pd.Series:
     return unknown & (unknown.groupby(clips["corpus"]).transform("mean") <= MOST_LEFT_OUT)
 
 
-def people(clips: pd.DataFrame, namesakes: Mapping[str, str]) -> pd.Series:
-    """Each clip's speaker, under one name for those of a pool who may be one person."""
-    return clips["speaker"].map(lambda speaker: namesakes.get(speaker, speaker))
-
-
 def concerns(manifest: pd.DataFrame) -> list[str]:
     """What weakens the scores without making them impossible."""
-    return [*_speaker_concerns(manifest), *_class_concerns(manifest)]
-
-
-def some(names: Sequence[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return separator.join(names[:MOST_NAMED]) + more
+    notes, counts = _speaker_concerns(manifest), manifest["label"].value_counts()
+    if single := sorted(counts.index[counts == 1]):
+        notes.append(f"Only one clip has the class {some(single)}. Is it misspelt?")
+    return notes
 
 
 def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
@@ -102,9 +92,3 @@ def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
             "voices in place of emotions. Only speaker-disjoint scores mean anything."
         )
     return notes
-
-
-def _class_concerns(manifest: pd.DataFrame) -> list[str]:
-    counts = manifest["label"].value_counts()
-    single = sorted(counts.index[counts == 1])
-    return [f"Only one clip has the class {some(single)}. Is it misspelt?"] if single else []

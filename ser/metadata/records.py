@@ -12,14 +12,13 @@ from ser.metadata.table_files import Line, check_size
 
 MOST_FIELDS = 200
 START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
-SPACE = re.compile(r"[\s\x1a\ufeff]*")
+TOKEN = re.compile(r"[^\s\x1a\ufeff]")
 
 
 def record_rows(text: str, path: Path) -> list[Line]:
     """A header of every field, and then a row for each record, numbered from 1."""
     try:
-        values = list(_values(text))
-        records = [dict(_flat(record)) for record in _records(values)]
+        records = [dict(_flat(record)) for record in _records(text)]
     except (ValueError, RecursionError) as error:
         raise SerError(f"{path} is not valid JSON ({error}). Export it again.") from error
     check_size(path, rows=len(records))
@@ -28,14 +27,11 @@ def record_rows(text: str, path: Path) -> list[Line]:
     return list(enumerate([header, *rows]))
 
 
-def _values(text: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(), 0
-    while (space := SPACE.match(text, at)) and space.end() < len(text):
-        value, at = decoder.raw_decode(text, space.end())
-        yield value
-
-
-def _records(values: list[Any]) -> Iterator[dict[str, Any]]:
+def _records(text: str) -> Iterator[dict[str, Any]]:
+    values, decoder, at = [], json.JSONDecoder(), 0
+    while token := TOKEN.search(text, at):
+        value, at = decoder.raw_decode(text, token.start())
+        values.append(value)
     for value in _unwrapped(values[0]) if len(values) == 1 else values:
         if is_task(value):
             yield from annotations_of(value)

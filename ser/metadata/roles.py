@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
+
+import pandas as pd
 
 from ser.errors import SerError
 from ser.metadata import COLUMN_ROLES
 from ser.metadata.filenames import FileIndex, has_audio_suffix
-from ser.metadata.sheets import Column, RoleOf, Sheet, header_key, headers
+from ser.metadata.sheets import Column, RoleOf, Sheet, headers
+from ser.metadata.text import header_key
 from ser.metadata.times import is_date, seconds, time_role, time_unit
 
 # For each role, groups of header names. An earlier group wins; two from one group are unclear.
@@ -52,16 +55,16 @@ def how_to_set(role: str, header: str = "HEADER") -> str:
     return f"--column {role}={quoted} (corpus.columns.{role} in params.yaml)"
 
 
+def usual_role(header: str) -> str | None:
+    key = header_key(header)
+    return ROLE_AND_RANK[key][0] if key in ROLE_AND_RANK else time_role(header)
+
+
 def vocabulary(chosen: Mapping[str, Any]) -> RoleOf:
     """The role of a header, with the user's `corpus.columns` first."""
     own = {header_key(name): role for role, name in chosen.items() if role != "ignore" and name}
-
-    def role_of(header: str) -> str | None:
-        key = header_key(header)
-        known = own.get(key) or ROLE_AND_RANK.get(key, (None,))[0] or time_role(header)
-        return known if key else None
-
-    return role_of
+    own.pop("", None)
+    return lambda header: own.get(header_key(header)) or usual_role(header)
 
 
 class Roles:
@@ -85,39 +88,35 @@ class Roles:
         settled = {*self.taken.values(), *self.passed_over}
         return [column for column in self.sheet.columns if column not in settled]
 
-    def candidates(self, role: str) -> list[list[Column]]:
-        """The free columns with a header of this role, in groups, best first."""
-        free = [(ROLE_AND_RANK.get(header_key(column.header)), column) for column in self.free()]
-        ranks = range(len(HEADERS[role]))
-        groups = ([column for key, column in free if key == (role, rank)] for rank in ranks)
-        return [group for group in groups if group]
+    def unknown(self) -> list[Column]:
+        """The free columns whose header stands for no role."""
+        return [column for column in self.free() if not usual_role(column.header)]
 
-    def take(self, role: str, fits: Callable[[Column], bool] = lambda column: True) -> None:
-        if role in self.taken or role in self.chosen:
-            return
-        groups = [[column for column in group if fits(column)] for group in self.candidates(role)]
-        filled = [[column for column in group if any(column.cells)] for group in groups]
-        if found := next(filter(None, [*filled, *groups]), None):
-            self.taken[role] = self._only(role, found)
+    def candidates(self, role: str) -> list[Column]:
+        """The free columns with a header of this role, best first."""
+        return sorted((c for c in self.free() if usual_role(c.header) == role), key=_rank)
+
+    def take(self, *roles: str) -> None:
+        """Give each role its best column. A column with content beats an empty one."""
+        for role in roles:
+            if role not in self.taken | self.chosen and (found := self.candidates(role)):
+                filled = [column for column in found if any(column.cells)]
+                self.taken[role] = self._only(role, _best_ranked(filled or found))
 
     def take_files(self, index: FileIndex) -> None:
         """A header alone is not enough: `id` and `utterance` often name no file."""
         if "file" in self.taken or "file" in self.chosen:
             return
-        for group in self.candidates("file"):
-            if found := [c for c in group if _names_files(c, index, under_file_header=True)]:
-                found = [c for c in found if any(map(index.matches, c.sample()))] or found
-                if header_key(found[0].header) == "id" and "".join(found[0].cells).isdigit():
-                    # It may only number the rows.
-                    found += self._other_file_names(index)
-                self.taken["file"] = self._only("file", found, lambda c: _files_of(c, index))
-                return
-        others = [column for column in self.free() if not vocabulary({})(column.header)]
-        if found := [c for c in others if _names_files(c, index, under_file_header=False)]:
-            self.taken["file"] = self._only("file", found, lambda c: _files_of(c, index))
+        if found := _best_ranked([c for c in self.candidates("file") if _may_name_files(c, index)]):
+            found = [c for c in found if any(map(index.matches, c.sample()))] or found
+            if header_key(found[0].header) == "id" and "".join(found[0].cells).isdigit():
+                # It may only number the rows, so a column of whole file names competes with it.
+                found += [c for c in self.unknown() if _holds_whole_names(c, index)]
+        if found := found or [c for c in self.unknown() if _names_files(c, index)]:
+            self.taken["file"] = self._only("file", found, index)
 
     def take_times(self) -> None:
-        """A start with an end or a duration. A lone end or duration says nothing."""
+        """Take a start with an end or a duration. Without a start, those two are ignored."""
         named = {role: self._time_column(role) for role in (*TIME_ROLES, "offset", "from", "to")}
         start, end, duration = (self.taken.get(role) or named[role] for role in TIME_ROLES)
         if start and not end:
@@ -149,18 +148,9 @@ class Roles:
         roles = (role for role in COLUMN_ROLES if role in self.taken)
         taken = ", ".join(f"{role} = {self.taken[role].header}" for role in roles)
         ignored = [column for column in self.sheet.columns if column not in self.taken.values()]
-        text = f"{taken or 'no known column'}. Ignored columns: {headers(ignored) or 'none'}."
+        text = f"{taken or 'no known column'}. Ignored columns: {headers(ignored)}."
         sheets = ", ".join(self.sheet.other_sheets)
         return f"{text} Ignored sheets: {sheets}." if sheets else text
-
-    def _other_file_names(self, index: FileIndex) -> list[Column]:
-        """Columns under an unknown header that name recordings with their extensions."""
-        others = (c for c in self.free() if not vocabulary({})(c.header) and c.sample())
-        return [
-            column
-            for column in others
-            if all(has_audio_suffix(cell) and index.matches(cell) for cell in column.sample(20))
-        ]
 
     def _named(self, name: str) -> list[Column]:
         columns, key = self.sheet.columns, header_key(name)
@@ -168,7 +158,7 @@ class Roles:
         return exact or [column for column in columns if key and header_key(column.header) == key]
 
     def _time_column(self, role: str) -> Column | None:
-        """ELAN writes each time in several units at once."""
+        """The role's column in the best unit, as ELAN writes each time in several."""
         found = [c for c in self.free() if time_role(c.header) == role and c.sample()]
         found = [column for column in found if not all(map(is_date, column.sample()))]
         if role not in ("start", "end"):
@@ -179,12 +169,15 @@ class Roles:
         found = [column for column in found if time_unit(column.header)[0] == best]
         return self._only(role, found) if role in ("start", "end") else found[0]
 
-    def _only(
-        self, role: str, found: Sequence[Column], meaning: Callable[[Column], Any] | None = None
-    ) -> Column:
+    def _only(self, role: str, found: list[Column], index: FileIndex | None = None) -> Column:
         """Columns that fit equally well leave no doubt if they say the same."""
-        meaning = meaning or (_groups if role in ("speaker", "session") else _lowered)
-        if any(meaning(column) != meaning(found[0]) for column in found[1:]):
+
+        def meaning(cells: list[str]) -> list[Any]:
+            if role in ("speaker", "session"):  # Only which rows share a value matters.
+                return list(pd.Series(cells).factorize()[0])
+            return [index.matches(cell) if index else cell.lower() for cell in cells]
+
+        if any(meaning(column.cells) != meaning(found[0].cells) for column in found[1:]):
             fix = f"Choose one with {how_to_set(role)}"
             if role not in COLUMN_ROLES:
                 fix = "Add all but one to corpus.columns.ignore"
@@ -195,28 +188,30 @@ class Roles:
         return found[0]
 
 
-def _names_files(column: Column, index: FileIndex, under_file_header: bool) -> bool:
+def _rank(column: Column) -> int:
+    return ROLE_AND_RANK[header_key(column.header)][1]
+
+
+def _best_ranked(candidates: list[Column]) -> list[Column]:
+    return [column for column in candidates if _rank(column) == _rank(candidates[0])]
+
+
+def _may_name_files(column: Column, index: FileIndex) -> bool:
+    """Under a file's header, one cell that names a recording or is a Kaldi command is enough."""
+    # `id` and `name` may be a speaker's, and fit that speaker's file in each folder.
+    most = 1 if header_key(column.header) in ("id", "name") else math.inf
+    return any(map(has_audio_suffix, column.sample())) or any(
+        0 < len(index.matches(cell)) <= most or cell.endswith("|") for cell in column.cells if cell
+    )
+
+
+def _names_files(column: Column, index: FileIndex) -> bool:
     sample = column.sample()
-    if under_file_header:
-        # `id` and `name` may be a speaker's, and fit that speaker's file in each folder.
-        most = 1 if header_key(column.header) in ("id", "name") else math.inf
-        cells: Iterable[str] = (cell for cell in column.cells if cell)
-        named_one = (0 < len(index.matches(cell)) <= most or cell.endswith("|") for cell in cells)
-        return any(map(has_audio_suffix, sample)) or any(named_one)
     # A row's number, a take or a rating is no file's name just because there is a 1.wav.
-    named = [cell for cell in sample if not re.fullmatch(r"[\d.,]{1,4}", cell)]
-    named = [cell for cell in named if index.matches(cell)]
+    named = [c for c in sample if not re.fullmatch(r"[\d.,]{1,4}", c) and index.matches(c)]
     return any(map(has_audio_suffix, named)) or 2 * len(named) > len(sample)
 
 
-def _files_of(column: Column, index: FileIndex) -> list[list[str]]:
-    return [index.matches(cell) for cell in column.cells]
-
-
-def _groups(column: Column) -> list[int]:
-    first: dict[str, int] = {}
-    return [first.setdefault(cell, row) for row, cell in enumerate(column.cells)]
-
-
-def _lowered(column: Column) -> list[str]:
-    return [cell.lower() for cell in column.cells]
+def _holds_whole_names(column: Column, index: FileIndex) -> bool:
+    sample = column.sample(20)
+    return bool(sample) and all(has_audio_suffix(cell) and index.matches(cell) for cell in sample)

@@ -1,10 +1,8 @@
 """The one reader of users' tables: any format becomes a header and rows of text."""
 
 import io
-import re
-import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_low
@@ -14,13 +12,10 @@ from ser.metadata import records
 from ser.metadata.delimited import DELIMITERS, delimited_rows, without_swallowed_rows
 from ser.metadata.kaldi import kaldi_folder, kaldi_rows
 from ser.metadata.table_files import Line, check_size, decode, read_bytes
+from ser.metadata.text import header_key, is_missing, some, tidy
 from ser.metadata.workbooks import workbook_sheets
 
 HEADER_WITHIN = 50
-INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x00\x1a]")
-# How R, pandas, databases, spreadsheets and people write an empty cell.
-MISSING = {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "\u2013", "?"}
-MISSING |= {"\u2014", "#n/a", "#nv", "#value!", "#ref!", "#name?", "#div/0!"}
 
 # The role that a header stands for, if any.
 RoleOf = Callable[[str], str | None]
@@ -52,10 +47,10 @@ class Sheet:
         return f"{self.row_word} {self.lines[row]}"
 
     def list_columns(self) -> str:
-        return f"Its columns are: {headers(self.columns) or 'none'}."
+        return f"Its columns are: {headers(self.columns)}."
 
 
-def read_sheet(path: Path, role_of: RoleOf, required: Collection[str]) -> Sheet:
+def read_sheet(path: Path, role_of: RoleOf, required: set[str]) -> Sheet:
     """The header is the row near the top that names the most roles."""
     if folder := kaldi_folder(path):
         listing, rows = kaldi_rows(folder)
@@ -65,7 +60,7 @@ def read_sheet(path: Path, role_of: RoleOf, required: Collection[str]) -> Sheet:
         return _best_of_workbook(data, path, role_of, required)
     text = decode(data, path)
     if records.START.match(text):
-        return _sheet(path, _tidied(records.record_rows(text, path)), row_word="record")
+        return replace(_sheet(path, _tidied(records.record_rows(text, path))), row_word="record")
     check_size(path, rows=max(text.count("\n"), text.count("\r")) - 1)
     lines = io.StringIO(text, newline="").readlines()
     readings = [_Reading(delimited_rows(lines, delimiter), role_of) for delimiter in DELIMITERS]
@@ -75,24 +70,8 @@ def read_sheet(path: Path, role_of: RoleOf, required: Collection[str]) -> Sheet:
     return _sheet(path, best.rows)
 
 
-def tidy(text: str) -> str:
-    """Text without the differences that nobody sees."""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", INVISIBLE.sub("", text))
-    return " ".join(text.split())
-
-
-def header_key(header: str) -> str:
-    return re.sub(r"[\W_]", "", tidy(header).lower())
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
-
-
-def headers(columns: Iterable[Column], most: int = 40) -> str:
-    names = [column.header[:60] for column in columns]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+def headers(columns: Iterable[Column]) -> str:
+    return some([column.header[:60] for column in columns], most=40) or "none"
 
 
 class _Reading:
@@ -111,14 +90,15 @@ class _Reading:
         ]
         at = merits.index(max(merits)) if top else 0
         self.roles = roles[at] if top else set()
+        # The reading with the highest merit is used.
         self.merit = (len(self.roles) > 1, self.width > 1, len(self.roles), self.width)
         self.rows = chain(top[at:], rest)
 
 
-def _best_of_workbook(data: bytes, path: Path, role_of: RoleOf, required: Collection[str]) -> Sheet:
-    sheets = {name: lines for name, lines in workbook_sheets(data, path).items() if lines}
-    readings = {name: _Reading(lines, role_of) for name, lines in sheets.items()}
-    fitting = [name for name, reading in readings.items() if reading.roles >= set(required)]
+def _best_of_workbook(data: bytes, path: Path, role_of: RoleOf, required: set[str]) -> Sheet:
+    sheets = workbook_sheets(data, path)
+    readings = {name: _Reading(lines, role_of) for name, lines in sheets.items() if lines}
+    fitting = [name for name, reading in readings.items() if reading.roles >= required]
     if len(fitting) > 1:
         raise SerError(
             f"{path} has {len(fitting)} sheets with such columns: {', '.join(fitting)}. "
@@ -126,11 +106,9 @@ def _best_of_workbook(data: bytes, path: Path, role_of: RoleOf, required: Collec
         )
     if not readings:
         return _sheet(path, iter([]))
-    best = max(
-        readings, key=lambda name: (len(readings[name].roles & set(required)), readings[name].merit)
-    )
-    others = tuple(name for name in readings if name != best)
-    return _sheet(path, readings[best].rows, other_sheets=others)
+    merits = {name: (len(each.roles & required), each.merit) for name, each in readings.items()}
+    best = max(merits, key=merits.__getitem__)
+    return replace(_sheet(path, readings.pop(best).rows), other_sheets=tuple(readings))
 
 
 def _tidied(lines: Iterable[Line]) -> Iterator[Line]:
@@ -138,9 +116,7 @@ def _tidied(lines: Iterable[Line]) -> Iterator[Line]:
     return (row for row in rows if any(row[1]))
 
 
-def _sheet(
-    path: Path, rows: Iterator[Line], row_word: str = "line", other_sheets: tuple[str, ...] = ()
-) -> Sheet:
+def _sheet(path: Path, rows: Iterator[Line]) -> Sheet:
     _, header = next(rows, (0, []))
     body = [(line, cells) for line, cells in rows if not _same_names(cells, header)]
     fault = "" if body else f"{path} has no rows below its header."
@@ -154,11 +130,10 @@ def _sheet(
         cells = [row[at] if at < len(row) else "" for _, row in body]
         if name or any(cells):
             columns.append(Column(name or f"column {at + 1}", cells))
-    return Sheet(path, columns, [line for line, _ in body], fault, row_word, other_sheets)
+    return Sheet(path, columns, [line for line, _ in body], fault)
 
 
 def _same_names(cells: list[str], header: list[str]) -> bool:
-    """Joined tables repeat their header."""
-    return cells[0].lower() == header[0].lower() and (
-        [*map(header_key, cells)] == [*map(header_key, header)]
-    )
+    """Whether a row repeats the header, as it does where tables were pasted together."""
+    starts_alike = cells[0].lower() == header[0].lower()
+    return starts_alike and [*map(header_key, cells)] == [*map(header_key, header)]

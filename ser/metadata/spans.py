@@ -9,10 +9,12 @@ from ser.audio.decoding import MAX_CLIP_SECONDS, MIN_SECONDS
 from ser.errors import SerError
 from ser.metadata.label_studio import Mark, marks
 from ser.metadata.roles import TIME_ROLES, Roles, how_to_set
-from ser.metadata.sheets import Column, header_key, is_missing
+from ser.metadata.sheets import Column
+from ser.metadata.text import header_key, is_missing
 from ser.metadata.times import WHOLE_MINUTES, seconds, time_role, time_unit
 
 Span = tuple[float, float]
+Spans = dict[int, Span]  # by row
 # Reads a cell as seconds, given its column's unit.
 Clock = Callable[[str, float], float | None]
 # The seconds of the recording that a row names, or 0 if it cannot be read.
@@ -68,12 +70,34 @@ def span_of_mark(mark: Mark) -> Span | None:
     return _checked(_time(mark.start, "start"), _time(mark.end, "end"))
 
 
-def marks_regions(column: Column) -> bool:
+def _marks_regions(column: Column) -> bool:
     return any(mark.start for cell in column.sample(50) for mark in marks(cell) or [])
 
 
-def choose_clock(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
-    """How to read the time columns, which a spreadsheet may have changed."""
+def settle_times(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
+    """Check the time columns against the recordings that `rows` name, and choose their clock."""
+    if start := roles.taken.get("start"):
+        spans, typed = (_spans(roles, rows, clock) for clock in (seconds, as_typed_minutes))
+        if "start" in roles.chosen or not _are_other_times(start, spans, typed, length):
+            return _choose_clock(roles, spans, typed, length)
+        roles.taken = {role: c for role, c in roles.taken.items() if role not in TIME_ROLES}
+    if not ("label" in roles.taken and _marks_regions(roles.taken["label"])):
+        _refuse_ignored_spans(roles, rows, length)
+    return seconds
+
+
+def _are_other_times(start: Column, spans: Spans, typed: Spans, length: Length) -> bool:
+    """`from` and `to` also head years and phone numbers. Cut clips may keep their `offset`."""
+    role = time_role(start.header)
+    if role == "from" and not (_count_fitting(spans, length) or _count_fitting(typed, length)):
+        return True
+    starts_late = any(begin > LENGTH_SECONDS for begin, _ in spans.values())
+    whole = (abs(end - begin - length(row)) < LENGTH_SECONDS for row, (begin, end) in spans.items())
+    return role != "start" and starts_late and all(whole)
+
+
+def _choose_clock(roles: Roles, spans: Spans, typed: Spans, length: Length) -> Clock:
+    """A spreadsheet may have changed the times. `typed` are the spans by `as_typed_minutes`."""
     columns = [column for role, column in roles.taken.items() if role in TIME_ROLES]
     for column in columns:
         if not time_unit(column.header)[1]:
@@ -82,7 +106,6 @@ def choose_clock(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
                 f"or give {how_to_set('ignore', ','.join(c.header for c in columns))}."
             )
     cells = [cell for column in columns for cell in column.sample()]
-    spans = _spans(roles, _some(rows), seconds)
     if spans and all(end < 1 and end - start < 0.005 for start, end in spans.values()):
         return as_days
     if not any(":" in cell for cell in cells):
@@ -90,9 +113,8 @@ def choose_clock(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
     clocks = [cell for cell in cells if re.fullmatch(r"\d+:\d\d:\d\d(?: ?[AaPp][Mm])?", cell)]
     if not clocks or not all(map(WHOLE_MINUTES.fullmatch, clocks)):
         return seconds
-    as_hours = _count_fitting(spans, length)
-    as_minutes = _count_fitting(_spans(roles, _some(rows), as_typed_minutes), length)
-    if as_minutes > 2 * as_hours:
+    as_minutes = _count_fitting(typed, length)
+    if as_minutes > 2 * _count_fitting(spans, length):
         return as_typed_minutes
     is_regular = len({end - start for start, end in spans.values()}) == 1
     if as_minutes and len(clocks) == len(cells) and not is_regular:
@@ -104,30 +126,10 @@ def choose_clock(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
     return seconds
 
 
-def release_unfitting(roles: Roles, rows: Sequence[int], length: Length) -> None:
-    """`from` and `to` also head years and phone numbers. Cut clips may keep their `offset`."""
-    start = roles.taken.get("start")
-    if not start or "start" in roles.chosen:
-        return
-    readings = [_spans(roles, _some(rows), clock) for clock in (seconds, as_typed_minutes)]
-    is_other = time_role(start.header) == "from" and not any(
-        _count_fitting(spans, length) for spans in readings
-    )
-    if is_other or (time_role(start.header) != "start" and _are_cut_already(readings[0], length)):
-        roles.taken = {role: c for role, c in roles.taken.items() if role not in TIME_ROLES}
-
-
-def _are_cut_already(spans: dict[int, Span], length: Length) -> bool:
-    """Each segment is as long as its whole file, though it starts later."""
-    return any(start > LENGTH_SECONDS for start, _ in spans.values()) and all(
-        abs(end - start - length(row)) < LENGTH_SECONDS for row, (start, end) in spans.items()
-    )
-
-
-def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> None:
+def _refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> None:
     """Stop if whole files would be used, while free columns may mark segments of them."""
     for column in roles.free():
-        if marks_regions(column):
+        if _marks_regions(column):
             raise SerError(
                 f"{roles.sheet.path}: {column.header} marks regions, and the labels are for whole "
                 f"files. Give {how_to_set('label', column.header)} to use the regions, or "
@@ -135,16 +137,13 @@ def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> N
             )
     # A column that is headed by a class holds its votes or its probability.
     classes = set(map(header_key, set(roles.cells("label"))))
-    columns = [
-        c for c in roles.free() if header_key(c.header) not in classes and _may_hold_times(c)
-    ]
-    columns = columns[:COLUMNS_TRIED]
-    scales = [
-        c for c in columns if all(map(SCALE_POINT.fullmatch, c.sample())) and not _is_timed(c)
-    ]
+    columns = [column for column in roles.free() if header_key(column.header) not in classes]
+    columns = list(filter(_may_hold_times, columns))[:COLUMNS_TRIED]
+    untimed = (column for column in columns if not _is_timed(column))
+    scales = [column for column in untimed if all(map(SCALE_POINT.fullmatch, column.sample()))]
     if len(scales) > 2:  # Among several ratings, one is often below another in every row.
         columns = [column for column in columns if column not in scales]
-    filled = {column: _some([row for row in rows if column.cells[row]]) for column in columns}
+    filled = {column: _sample([row for row in rows if column.cells[row]]) for column in columns}
     for first, second in permutations(columns, 2):
         gap = roles.sheet.columns.index(second) - roles.sheet.columns.index(first)
         if unit := _unit_that_fits(first, second, gap, filled[first], length):
@@ -152,21 +151,18 @@ def refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> N
             in_ms = unit != time_unit(first.header)[1]
             raise SerError(
                 f"{roles.sheet.path}: {first.header} and {second.header} fit as segments of the "
-                f"recordings{', in milliseconds' * in_ms}. To use them, "
-                f"{'end both headers with _ms and ' * in_ms}give "
+                f"recordings{', in milliseconds' if in_ms else ''}. To use them, "
+                f"{'end both headers with _ms and ' if in_ms else ''}give "
                 f"{how_to_set('start', first.header)} and {how_to_set(role, second.header)}. "
                 f"For whole files, give {how_to_set('ignore', f'{first.header},{second.header}')}."
             )
 
 
-def _refuse_milliseconds(roles: Roles, spans: dict[int, Span], length: Length) -> None:
-    """They could as well be samples, so they are not guessed."""
-    if not all(end - start >= 100 for start, end in spans.values()):
-        return
+def _refuse_milliseconds(roles: Roles, spans: Spans, length: Length) -> None:
+    """Times that fit only as milliseconds could as well be samples, so the user must say."""
+    too_long = (end - start >= 100 and end > 2 * length(row) for row, (start, end) in spans.items())
     shorter = {row: (start / 1000, end / 1000) for row, (start, end) in spans.items()}
-    if _count_fitting(shorter, length) and all(
-        end > 2 * length(row) for row, (_, end) in spans.items()
-    ):
+    if all(too_long) and _count_fitting(shorter, length):
         raise SerError(
             f"{roles.sheet.path}: as seconds, the times under {roles.taken['start'].header} run "
             "past the recordings' ends. If they are milliseconds, end the time headers with _ms."
@@ -176,45 +172,36 @@ def _refuse_milliseconds(roles: Roles, spans: dict[int, Span], length: Length) -
 def _unit_that_fits(
     first: Column, second: Column, gap: int, rows: Sequence[int], length: Length
 ) -> float | None:
-    """`gap` is how far `second` stands to the right of `first`."""
+    """The unit in which two columns fit as segments. `second` is `gap` columns to the right."""
     cells = {row: (first.cells[row], second.cells[row]) for row in rows}
     cells = {row: pair for row, pair in cells.items() if not any(map(is_missing, pair))}
     whole_numbers = all(cell.isdigit() for pair in cells.values() for cell in pair)
     if not cells or time_role(first.header) == "duration" or (whole_numbers and gap < 0):
         return None
     is_duration = time_role(second.header) == "duration"
-    are_flags = set(chain(*cells.values())) <= {"0", "1"} and not _is_timed(first)
-    if are_flags or (
-        (is_duration or not _is_timed(first)) and _holds_lengths(second, rows, length)
-    ):
+    if not _is_timed(first) and set(chain(*cells.values())) <= {"0", "1"}:
         return None
+    ends = ((row, seconds(second.cells[row], time_unit(second.header)[1])) for row in rows)
+    are_lengths = (end and abs(end - length(row)) < LENGTH_SECONDS for row, end in ends)
+    if (is_duration or not _is_timed(first)) and all(are_lengths):
+        return None  # `second` only gives each recording's length.
     named = time_unit(first.header)[1] or 1.0
-    tries: list[tuple[Clock, float, float]] = [(seconds, named, MIN_SECONDS)]
-    tries += [(as_typed_minutes, named, MIN_SECONDS)]
+    tries = [(clock, named, MIN_SECONDS) for clock in (seconds, as_typed_minutes)]
     if gap == 1 or time_role(first.header):
         tries += [(seconds, 0.001, 0.4)]  # Any two large numbers would make a shorter span.
     for clock, unit, shortest in tries:
         spans = {}
         for row, pair in cells.items():
             start, end = (clock(cell, unit) for cell in pair)
-            if (
-                start is not None
-                and end is not None
-                and end - start * (not is_duration) >= shortest
-            ):
-                spans[row] = (start, end + start * is_duration)
+            if start is None or end is None:
+                continue
+            if (end if is_duration else end - start) >= shortest:
+                spans[row] = (start, start + end if is_duration else end)
         enough = 0.8 * len(cells)
         if len(spans) >= enough and _count_fitting(spans, length) >= enough:
             cuts = (max(start, length(row) - end) for row, (start, end) in spans.items())
             return unit if any(cut > MIN_SECONDS for cut in cuts) else None
     return None
-
-
-def _holds_lengths(column: Column, rows: Sequence[int], length: Length) -> bool:
-    """Whether a column gives each recording's whole length."""
-    unit = time_unit(column.header)[1]
-    times = ((row, seconds(column.cells[row], unit)) for row in rows)
-    return all(time and abs(time - length(row)) < LENGTH_SECONDS for row, time in times)
 
 
 def _may_hold_times(column: Column) -> bool:
@@ -255,21 +242,21 @@ def _checked(start: float | None, end: float | None) -> Span | None:
     return round(start, 6), round(end, 6)
 
 
-def _spans(roles: Roles, rows: Sequence[int], clock: Clock) -> dict[int, Span]:
+def _spans(roles: Roles, rows: Sequence[int], clock: Clock) -> Spans:
     spans = {}
-    for row in rows:
+    for row in _sample(rows):
         with suppress(SerError):  # The row is named when its clip is made.
             if span := span_of(roles, row, clock):
                 spans[row] = span
     return spans
 
 
-def _count_fitting(spans: dict[int, Span], length: Length) -> int:
+def _count_fitting(spans: Spans, length: Length) -> int:
     return sum(
         end - start <= MAX_CLIP_SECONDS and end <= length(row) + ROUNDING_SECONDS
         for row, (start, end) in spans.items()
     )
 
 
-def _some(rows: Sequence[int]) -> Sequence[int]:
+def _sample(rows: Sequence[int]) -> Sequence[int]:
     return rows[:: len(rows) // ROWS_TRIED + 1]

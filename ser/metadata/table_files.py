@@ -26,7 +26,7 @@ def read_bytes(path: Path) -> bytes:
 def decode(data: bytes, path: Path) -> str:
     import charset_normalizer
 
-    # The first that decodes: on a short table, the library's own ranking misreads valid UTF-8.
+    # Take the first encoding that works. The library's ranking misreads short UTF-8 tables.
     decodable = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
     text = min(decodable, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if text is None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from ser.metadata.sheets import header_key
+from ser.metadata.text import header_key
 
 NUMBER = r"(?:\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?"
 CLOCK = re.compile(rf"(?:(\d{{1,3}}):)?(\d{{1,4}}):({NUMBER})(?: ?s| ?([ap])m)?", re.IGNORECASE)
@@ -65,10 +65,11 @@ def seconds(text: str, unit: float = 1.0) -> float | None:
         return float(text.replace(",", ".")) * unit
     if clock := CLOCK.fullmatch(text):
         hours, minutes, rest = (float((n or "0").replace(",", ".")) for n in clock.groups()[:3])
-        if half_day := clock[4]:
+        if clock[4]:
+            noon = 12 if clock[4] in "pP" else 0
             if not clock[1]:  # 12:05 AM is a typed 0:05
-                return 60 * (minutes % 12 + 12 * (half_day in "pP")) + rest
-            hours = hours % 12 + 12 * (half_day in "pP")
+                return 60 * (minutes % 12 + noon) + rest
+            hours = hours % 12 + noon
         return 3600 * hours + 60 * minutes + rest
     text = re.sub(r"(?<=\d),(?=\d)", ".", text)
     try:

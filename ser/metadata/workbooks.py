@@ -40,7 +40,8 @@ def _shown(cell: Any) -> str:
     """The number 7 in the format 000 is speaker 007, and a typed 1:02 stays 1:02."""
     value = cell.value
     if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
-        return str(int(value)).zfill(len(cell.number_format) * (set(cell.number_format) == {"0"}))
+        digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
+        return str(int(value)).zfill(digits)
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
     if isinstance(value, datetime.timedelta):

@@ -51,7 +51,7 @@ def check(
             account += [
                 f"{key}: {line}" if key else line for line in listings[-1].record["account"]
             ]
-        found = survey(listings, classes or {})
+        found = survey(listings, classes or {}, speaker_folds=False)
     except SerError as error:
         return Findings(pd.DataFrame(columns=COLUMNS), [], [str(error)], [], skip_bad, account)
     errors = []

@@ -9,8 +9,9 @@ import pandas as pd
 from ser.errors import SerError
 from ser.metadata import spans
 from ser.metadata.filenames import FileIndex
-from ser.metadata.roles import Roles, vocabulary
-from ser.metadata.sheets import Column, tidy
+from ser.metadata.roles import Roles
+from ser.metadata.sheets import Column
+from ser.metadata.text import tidy
 from ser.metadata.times import seconds
 
 
@@ -40,13 +41,13 @@ class ClipFinder:
         for row, name in enumerate(names.cells):
             paths = files[name]
             clips = [at for path in paths[:2] for at in self.by_file[path]]
-            is_parted = "start" in roles.taken and len(folds_of_file[tuple(paths)]) > 1
-            if name in self.by_id and not (is_parted and len(paths) == 1):
+            by_segment = "start" in roles.taken and len(folds_of_file[tuple(paths)]) > 1
+            if name in self.by_id and not (by_segment and len(paths) == 1):
                 clips = self.by_id[name]
             elif len(paths) > 1 or len({self.corpora[at] for at in clips}) > 1:
                 clips = []
                 unclear.append(row)
-            elif is_parted and paths:
+            elif by_segment and paths:
                 clips = self._segment(paths[0], roles, row)
             if clips:
                 found[row] = clips
@@ -61,15 +62,12 @@ class ClipFinder:
 
     def _naming_column(self, roles: Roles, folds: Column) -> tuple[Column, dict[str, list[str]]]:
         """The column that names most clips, and the files that each of its cells may mean."""
-        columns = [column for group in roles.candidates("file") for column in group]
-        columns = [roles.taken["file"]] if "file" in roles.taken else columns
-        # Of equals the first wins, and an id with its times or its corpus says more than a path.
+        columns = [roles.taken["file"]] if "file" in roles.taken else roles.candidates("file")
+        # Ids that hold times or a corpus say more than a path, so they come first and win a tie.
         exact_ids = {name for name in self.by_id if "@" in name or ":" in name}
         columns.sort(key=lambda column: exact_ids.isdisjoint(column.cells))
         if not any(map(self._hits, columns)):
-            role_of = vocabulary({})
-            others = (c for c in roles.free() if c is not folds and not role_of(c.header))
-            columns += [column for column in others if self._hits(column) > 0.5]
+            columns += [c for c in roles.unknown() if c is not folds and self._hits(c) > 0.5]
         if not columns:
             sheet = roles.sheet
             raise SerError(f"{sheet.path}: no column names the clips. {sheet.list_columns()}")

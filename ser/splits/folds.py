@@ -1,7 +1,6 @@
 """Which clips each fold holds out."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ser.core.layout import UNSET_PATH
 from ser.core.tables import Record
 from ser.errors import SerError, listed, suggestion
-from ser.metadata.manifest import people, some, validate
+from ser.metadata.manifest import validate
+from ser.metadata.text import some
 from ser.splits.folds_table import TRAINING_ONLY, read_folds
-from ser.splits.groups import inseparable
+from ser.splits.groups import inseparable, people
 from ser.splits.settings import FoldSettings
-
-Split = tuple[np.ndarray, list[str]]
 
 
 def assign(
@@ -38,9 +35,11 @@ def assign(
         case "speaker":
             folds, notes = _by_speaker(clips, settings.count)
         case "stratified":
-            folds, notes = _stratified(clips, settings.count, seed)
+            folds, notes = _stratified(clips, settings.count, seed), []
         case "file":
-            given, notes = _from_file(clips, settings.file, columns or {})
+            if not settings.file:
+                raise SerError("folds.scheme is file, so set folds.file to a table of id,fold.")
+            given, notes = read_folds(Path(settings.file).expanduser(), clips, columns or {})
             folds = given.pop("fold")
         case "corpus":
             folds, notes = _by_corpus(clips, settings.test)
@@ -62,7 +61,7 @@ def assign(
     }
 
 
-def _by_speaker(clips: pd.DataFrame, count: int) -> Split:
+def _by_speaker(clips: pd.DataFrame, count: int) -> tuple[np.ndarray, list[str]]:
     unknown = clips["speaker"] == ""
     if unknown.any():
         which = f"{unknown.sum():,} of {len(clips):,} clips, too many to leave out: "
@@ -86,24 +85,16 @@ def _by_speaker(clips: pd.DataFrame, count: int) -> Split:
     return _deal(groups, np.zeros(found, int), np.arange(found), count), notes
 
 
-def _stratified(clips: pd.DataFrame, count: int, seed: int) -> Split:
+def _stratified(clips: pd.DataFrame, count: int, seed: int) -> np.ndarray:
     groups = inseparable(clips)
     # Classes are numbered by their audio, so that renaming one moves no clip.
     ordered = clips.assign(group=groups).sort_values(["audio_hash", "label"])
     classes, _ = pd.factorize(ordered.groupby("group")["label"].first())
     shuffled = np.random.default_rng(seed).permutation(len(classes))
-    return _deal(groups, classes, shuffled, count), []
+    return _deal(groups, classes, shuffled, count)
 
 
-def _from_file(
-    clips: pd.DataFrame, file: str | None, columns: Mapping[str, Any]
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    if not file or file == UNSET_PATH:
-        raise SerError("folds.scheme is file, so set folds.file to a table of id,fold.")
-    return read_folds(Path(file).expanduser(), clips, columns)
-
-
-def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> Split:
+def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> tuple[np.ndarray, list[str]]:
     corpora = sorted(set(clips["corpus"]))
     for name in test:
         if name not in corpora:
@@ -125,25 +116,23 @@ def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> Split:
 
 def _deal(groups: np.ndarray, classes: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
     """Give each group, largest first, to the fold with least of its class, then least of all."""
+    # scikit-learn's GroupKFold breaks ties otherwise, which would move users' folds.
     sizes = np.bincount(groups)
-    count = min(count, len(sizes))
-    loads: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(count, int))
-    totals, fold_of = np.zeros(count, int), np.zeros(len(sizes), int)
+    loads = np.zeros((classes.max() + 1, min(count, len(sizes))), int)
+    fold_of = np.zeros(len(sizes), int)
     for group in np.lexsort((order, classes, -sizes)):
-        fold = np.lexsort((totals, loads[classes[group]]))[0]
-        loads[classes[group]][fold] += sizes[group]
-        totals[fold] += sizes[group]
+        fold = np.lexsort((loads.sum(axis=0), loads[classes[group]]))[0]
+        loads[classes[group], fold] += sizes[group]
         fold_of[group] = fold + 1
     return fold_of[groups]
 
 
 def _refuse_shared_audio(clips: pd.DataFrame) -> None:
     groups = inseparable(clips)
-    sides = clips.get("split", clips["fold"])
-    parted = (sides.groupby(groups).transform("nunique") > 1).to_numpy()
+    side = "split" if "split" in clips else "fold"
+    parted = (clips[side].groupby(groups).transform("nunique") > 1).to_numpy()
     if parted.any():
         sets = [some(sorted(ids)) for _, ids in clips["id"][parted].groupby(groups[parted])]
-        side = "split" if "split" in clips else "fold"
         raise SerError(
             f"These clips share audio but lie in different {side}s, so a model would be tested on "
             f"what it was trained or chosen on. Put each set in one {side}, or keep one of it:"
@@ -178,7 +167,7 @@ def _check_training_classes(clips: pd.DataFrame) -> list[str]:
 
 
 def _check_split_classes(clips: pd.DataFrame) -> list[str]:
-    """The same for train, dev and test. Each held-out part is scored by itself."""
+    """Refuse a split whose dev or test part cannot be scored, and note what train lacks."""
     training = clips["fold"] == TRAINING_ONLY
     trained = set(clips["label"][training])
     if training.all():

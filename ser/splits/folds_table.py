@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from ser.errors import SerError, listed
-from ser.metadata.manifest import some
 from ser.metadata.roles import TIME_ROLES, Roles, vocabulary
-from ser.metadata.sheets import Column, Sheet, is_missing, read_sheet
+from ser.metadata.sheets import Column, Sheet, read_sheet
 from ser.metadata.split_names import parts_named
+from ser.metadata.text import is_missing, lowered, some
 from ser.splits.clip_finder import ClipFinder
 
 TRAINING_ONLY = -1
 HELD_OUT = 1
+REQUIRED = {"file", "fold"}
 NUMBER = re.compile(r"[-+]?\d{1,9}(\.\d+)?(e\+?0?\d)?")
 
 
@@ -30,11 +31,8 @@ def read_folds(
     """
     chosen = {role: columns.get(role) for role in ("file", *TIME_ROLES, "ignore")}
     role_of = vocabulary(chosen)
-
-    def role_in_folds(header: str) -> str | None:
-        return "fold" if role_of(header) == "split" else role_of(header)
-
-    sheet = read_sheet(path, role_in_folds, required=("file", "fold"))
+    # A split column does as well as a fold column in finding the header row.
+    sheet = read_sheet(path, lambda h: "fold" if role_of(h) == "split" else role_of(h), REQUIRED)
     roles = Roles(sheet, chosen)
     column, notes = _fold_column(roles)
     if sheet.fault:
@@ -42,22 +40,41 @@ def read_folds(
     clips_of_row, unused = ClipFinder(manifest).find(roles, column)
     if unused:
         notes.append(f"{len(unused)} row(s) of {path.name} name no clip: {some(unused)}.")
+
+    def for_each_clip(values: Mapping[int, Any]) -> np.ndarray:
+        given: list[set[Any]] = [set() for _ in range(len(manifest))]
+        for row, value in values.items():
+            for clip in clips_of_row[row]:
+                given[clip].add(value)
+        faults = [
+            f"{clip} is in folds {sorted(folds)}" if folds else f"{clip} has no row"
+            for clip, folds in zip(manifest["id"], given, strict=True)
+            if len(folds) != 1
+        ]
+        if faults:
+            raise SerError(
+                f"{path} must give each clip one fold (-1 for training only), or one of train, dev "
+                f"and test:{listed(sorted(faults))}"
+            )
+        return np.array([folds.pop() for folds in given])
+
     if _lists_every_fold(roles, clips_of_row):
-        return {"fold": _test_folds(roles, clips_of_row, manifest)}, notes[1:]
-    texts = {row: _lowered(column.cells[row]) for row in clips_of_row}
-    if not _is_split(set(texts.values())):
-        numbers = _numbers(texts, sheet, column)
+        # The first note, that the split is used in place of the folds, does not hold then.
+        return {"fold": for_each_clip(_test_folds(roles, clips_of_row, len(manifest)))}, notes[1:]
+    texts = {lowered(column.cells[row]) for row in clips_of_row}
+    if not _is_split(texts):
+        numbers = _numbers(sheet, column, clips_of_row)
         if column is roles.taken.get("split") and len(set(numbers.values()) - {TRAINING_ONLY}) > 1:
-            notes.append(_doubt_about_split(set(texts.values()), sheet, column))
-        return {"fold": _one_each(numbers, clips_of_row, manifest, path)}, notes
-    split = _one_each(_parts(texts, sheet, column), clips_of_row, manifest, path)
+            notes.append(_doubt_about_split(texts, sheet, column))
+        return {"fold": for_each_clip(numbers)}, notes
+    split = for_each_clip(_parts(sheet, column, clips_of_row))
     if "train" not in split:
         raise SerError(f"{path} puts no clip in train. Mark the clips to train on as train.")
     if "test" not in split:
         split = np.where(split == "dev", "test", split)
         notes.append(f"{path.name} has no test part, so its dev part is scored as the test part.")
     for part in ("dev", "test"):
-        if len(names := sorted({t for t in texts.values() if parts_named(t) == {part}})) > 1:
+        if len(names := sorted(text for text in texts if parts_named(text) == {part})) > 1:
             notes.append(f"{some(names)} in {path.name} are scored together.")
     return {"fold": np.where(split == "train", TRAINING_ONLY, HELD_OUT), "split": split}, notes
 
@@ -65,8 +82,7 @@ def read_folds(
 def _fold_column(roles: Roles) -> tuple[Column, list[str]]:
     """Beside folds, a split wins: folds would train on its test part."""
     sheet = roles.sheet
-    roles.take("fold")
-    roles.take("split")
+    roles.take("fold", "split")
     fold, split = roles.taken.get("fold"), roles.taken.get("split")
     if fold and split and _is_split(set(split.cells)):
         return split, [
@@ -75,7 +91,7 @@ def _fold_column(roles: Roles) -> tuple[Column, list[str]]:
         ]
     if column := fold or split:
         return column, []
-    others = {c: set(c.sample()) for c in roles.free() if not vocabulary({})(c.header)}
+    others = {column: set(column.sample()) for column in roles.unknown()}
     splits = [c for c, names in others.items() if _is_split(names) and all(map(parts_named, names))]
     if len(splits) != 1:
         raise SerError(
@@ -109,53 +125,26 @@ def _lists_every_fold(roles: Roles, clips_of_row: dict[int, list[int]]) -> bool:
     )
 
 
-def _test_folds(
-    roles: Roles, clips_of_row: dict[int, list[int]], manifest: pd.DataFrame
-) -> np.ndarray:
-    """The fold in which each clip is tested."""
-    sheet, fold, split = roles.sheet, roles.taken["fold"], roles.taken["split"]
-    parts = _parts({row: _lowered(split.cells[row]) for row in clips_of_row}, sheet, split)
-    tested = {row: _lowered(fold.cells[row]) for row, part in parts.items() if part == "test"}
-    numbers = _numbers(tested, sheet, fold)
-    tested_clips = {at for row in numbers for at in clips_of_row[row]}
-    if "dev" in parts.values() or len(tested_clips) < len(manifest):
+def _test_folds(roles: Roles, clips_of_row: dict[int, list[int]], clips: int) -> dict[int, int]:
+    """The fold of each row that marks its clips as test."""
+    sheet = roles.sheet
+    parts = _parts(sheet, roles.taken["split"], clips_of_row)
+    numbers = _numbers(sheet, roles.taken["fold"], [row for row in parts if parts[row] == "test"])
+    if "dev" in parts.values() or len({at for row in numbers for at in clips_of_row[row]}) < clips:
         raise SerError(
             f"{sheet.path} has a split for each fold, but not folds in which the others train and "
             "each clip is tested once. Keep the rows of one fold."
         )
-    return _one_each(numbers, clips_of_row, manifest, sheet.path)
-
-
-def _one_each(
-    values: Mapping[int, Any],
-    clips_of_row: dict[int, list[int]],
-    manifest: pd.DataFrame,
-    path: Path,
-) -> np.ndarray:
-    """From a value for each row to one for each clip."""
-    given: list[set[Any]] = [set() for _ in range(len(manifest))]
-    for row, value in values.items():
-        for clip in clips_of_row[row]:
-            given[clip].add(value)
-    faults = [
-        f"{clip} is in folds {sorted(folds)}" if folds else f"{clip} has no row"
-        for clip, folds in zip(manifest["id"], given, strict=True)
-        if len(folds) != 1
-    ]
-    if faults:
-        raise SerError(
-            f"{path} must give each clip one fold (-1 for training only), or one of train, dev "
-            f"and test:{listed(sorted(faults))}"
-        )
-    return np.array([folds.pop() for folds in given])
+    return numbers
 
 
 def _is_split(texts: set[str]) -> bool:
     return any(parts_named(text) - {"train"} for text in texts)
 
 
-def _parts(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, str]:
+def _parts(sheet: Sheet, column: Column, rows: Iterable[int]) -> dict[int, str]:
     """Each row's part: train, dev or test."""
+    texts = {row: lowered(column.cells[row]) for row in rows}
     named = {t: {"train"} if _whole(t) == TRAINING_ONLY else parts_named(t) for t in texts.values()}
     present = set().union(*named.values())
     for row, text in texts.items():
@@ -170,8 +159,9 @@ def _parts(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, str
     return {row: meant.get(part, part) for row, text in texts.items() for part in named[text]}
 
 
-def _numbers(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, int]:
+def _numbers(sheet: Sheet, column: Column, rows: Iterable[int]) -> dict[int, int]:
     """Whole numbers stay as they are, and names are numbered from 1."""
+    texts = {row: lowered(column.cells[row]) for row in rows}
     distinct = set(texts.values())
     numbers = {text: number for text in distinct if (number := _whole(text)) is not None}
     numbers |= {text: TRAINING_ONLY for text in distinct if parts_named(text) == {"train"}}
@@ -186,10 +176,6 @@ def _numbers(texts: dict[int, str], sheet: Sheet, column: Column) -> dict[int, i
     names = sorted(distinct - numbers.keys(), key=_natural_order)
     numbers |= {name: number for number, name in enumerate(names, start=1)}
     return {row: numbers[text] for row, text in texts.items()}
-
-
-def _lowered(cell: str) -> str:
-    return cell.lower().replace("\N{MINUS SIGN}", "-")
 
 
 def _whole(text: str) -> int | None:

@@ -1,6 +1,6 @@
 """The groups of clips that no fold may part."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -40,8 +40,13 @@ def overlaps(clips: pd.DataFrame) -> Iterator[Link]:
             reached, furthest = end, at
 
 
-def joined_sessions(clips: pd.DataFrame, *columns: str) -> pd.Series:
-    """`session`, with one name for the sessions that share audio or a column's value."""
-    groups = inseparable(clips, "session", *columns)
+def people(clips: pd.DataFrame, namesakes: Mapping[str, str]) -> pd.Series:
+    """Each clip's speaker, under one name for those of a pool who may be one person."""
+    return clips["speaker"].map(lambda speaker: namesakes.get(speaker, speaker))
+
+
+def joined_sessions(clips: pd.DataFrame, namesakes: Mapping[str, str]) -> pd.Series:
+    """`session`, with one name for the sessions that share audio, a speaker or a namesake."""
+    groups = inseparable(clips.assign(person=people(clips, namesakes)), "session", "person")
     named = clips["session"].where(clips["session"] != "")
     return named.groupby(groups).transform("first").fillna("")

@@ -10,7 +10,7 @@ import pandas as pd
 from ser.audio.fingerprint import Landmarks, landmarks, same_recording
 from ser.compute.parallel import parallel_map
 from ser.errors import listed
-from ser.metadata.manifest import some
+from ser.metadata.text import some
 from ser.splits.groups import inseparable, overlaps
 
 # These two keep the work linear, also when thousands of clips share a sound.
@@ -58,7 +58,7 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
             twins.append((distinct.index[one], distinct.index[other]))
         else:
             failures.update((one, other))
-            patience -= not strong
+            patience -= 0 if strong else 1
     return clips["audio_hash"].groupby(inseparable(clips, links=twins)).transform("min")
 
 

@@ -13,7 +13,7 @@ from scipy.signal import welch
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
-from ser.core.layout import UNSET_PATH
+from ser.core import layout
 from ser.core.tables import read_table
 from ser.corpora import synthetic
 from ser.corpora.base import Download
@@ -28,9 +28,9 @@ PUBLISHED = {"03a01Fa.wav": b"one", "08b02Wc.wav": b"two"}
 
 @pytest.fixture
 def listing(tmp_path):
-    def fetched(name, path=UNSET_PATH):
-        fetch(Source(name, str(path)), tmp_path)
-        return read_table(tmp_path / "listing.parquet")
+    def fetched(name, path=None):
+        fetch(Source(name, path and str(path)), tmp_path)
+        return read_table(tmp_path / layout.listing())
 
     return fetched
 
@@ -77,8 +77,8 @@ def test_iemocap_has_four_classes_and_sessions(tmp_path, listing):
 
 def test_casia_is_the_same_in_both_layouts(tmp_path, listing):
     found = []
-    for layout in ("speaker", "emotion"):
-        clips, _ = listing("casia", make_casia(tmp_path / layout, layout, takes=1, seconds=0.2))
+    for top in ("speaker", "emotion"):
+        clips, _ = listing("casia", make_casia(tmp_path / top, top, takes=1, seconds=0.2))
         assert clips["id"].is_unique
         found.append(set(zip(clips["speaker"], clips["label"], clips["sha256"], strict=True)))
     assert found[0] == found[1]

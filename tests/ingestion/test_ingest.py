@@ -6,6 +6,7 @@ import soundfile
 
 from ser.audio import containers, decoding
 from ser.core.tables import stream_sequences
+from ser.core.validation import parse
 from ser.corpora.settings import CorpusSettings, Source
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
@@ -57,7 +58,7 @@ def test_outputs_do_not_depend_on_where_the_corpus_lies(folder, tmp_path):
     (folder / "anger/s01_anger_02.wav").touch()
     for out, path in (("a", folder), ("b", shutil.copytree(folder, tmp_path / "moved"))):
         ingested(tmp_path / out, path=path, skip_bad=True)
-    for name in ("corpus.parquet", "manifest.parquet", "audio.parquet"):
+    for name in ("listings/corpus.parquet", "manifest.parquet", "audio.parquet"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 
 
@@ -136,7 +137,12 @@ def test_pooled_corpora_cannot_collide(folder, tmp_path, monkeypatch):
 
 
 def test_the_synthetic_corpus_is_generated(tmp_path):
-    manifest, record = ingested(tmp_path, name="synthetic", path="data/unset", pattern="")
+    manifest, record = ingested(tmp_path, name="synthetic")
     assert manifest.groupby(["speaker", "label"]).size().tolist() == [6] * 24
     assert manifest["duration"].between(1, 2).all()
     assert (record["synthetic"], record["notes"]) == (True, [])
+
+
+def test_a_pooled_corpus_cannot_take_the_first_ones_name():
+    with pytest.raises(SerError, match=r"rename more\.emodb"):
+        parse(CorpusSettings, {"name": "emodb", "more": {"emodb": {}}})

@@ -91,8 +91,7 @@ def test_no_quote_in_a_tsv_moves_a_label(tmp_path_factory, notes, at):
     assert read(tmp_path_factory.mktemp("tsv") / "t.tsv", content) == EXPECTED
 
 
-# With more commas, lines of text cannot be told from rows.
-PROSE = st.text('"a ,\n', max_size=8).filter(lambda text: text.count(",") < 3)
+PROSE = st.text('"a ,\n', max_size=12)
 
 
 @given(notes=st.lists(PROSE, min_size=3, max_size=3), at=st.integers(0, 3))
@@ -102,6 +101,19 @@ def test_quoted_text_is_read_as_the_csv_module_writes_it(tmp_path_factory, notes
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     assert read(path) == EXPECTED
+
+
+@pytest.mark.parametrize(("suffix", "note"), [(".wav", "1,2,3,4"), ("", "well, yes, no, maybe")])
+def test_a_quoted_cell_may_have_a_line_with_as_many_commas_as_a_row(tmp_path, suffix, note):
+    content = text(newline=",\n").replace("ID,", "ID,Note").replace(".wav", suffix)
+    assert read(tmp_path / "t.csv", content.replace("007,", f'007,"she said\n{note}"')) == EXPECTED
+
+
+@pytest.mark.parametrize("suffix", [".wav", ""])
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_two_stray_quotes_swallow_no_row(tmp_path, suffix, separator):
+    content = text(separator).replace("Zoë", '"Zoë').replace("007", '007"').replace(".wav", suffix)
+    assert read(tmp_path / "t.csv", content) == EXPECTED
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,14 @@ def test_kaldi_folders(folder):
     assert Folder(folder.root / "data/test").scan().rows("id", "speaker") == [("b", "")]
 
 
+@pytest.mark.parametrize("labels", [None, "data/wav.SCP"])
+def test_kaldi_files_may_be_named_in_capitals(folder, labels):
+    folder.record("wav/a.wav").write("data/wav.SCP", "r wav/a.wav")
+    folder.write("data/SEGMENTS", "u r 0 1", "v r 1 3").write("data/Utt2Emo", "u sad", "v calm")
+    assert folder.scan(labels).labels() == {"a@0-1": "sad", "a@1-3": "calm"}
+    assert "Ignored tables" not in folder.account
+
+
 def test_label_studio_csv(folder):
     regions = [
         {"start": 0, "end": 1, "labels": ["Sad"]},

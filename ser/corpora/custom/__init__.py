@@ -5,19 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from ser.corpora.base import Clip, Corpus, Scan
-from ser.corpora.custom.class_folders import label_by_folder
-from ser.corpora.custom.folders_or_tables import label_from_folders
+from ser.corpora.custom.folder_tables import FolderTables
 from ser.corpora.custom.label_table import LabelTable
 from ser.corpora.custom.patterns import Pattern
 from ser.corpora.custom.recordings import Recordings
-from ser.corpora.custom.table_search import FolderTables, table_paths
 from ser.corpora.settings import Source
-from ser.corpora.speakers import unify_speakers
 from ser.errors import SerError
-from ser.metadata.kaldi import RECORDINGS
+from ser.metadata import speakers
+from ser.metadata.kaldi import RECORDINGS, kaldi_files, kaldi_folder
 from ser.metadata.labels import are_ratings, class_name, is_no_speech, one_spelling
-from ser.metadata.manifest import some
 from ser.metadata.split_names import parts_named
+from ser.metadata.text import some
 
 
 def scan(root: Path, source: Source) -> Scan:
@@ -30,7 +28,8 @@ def scan(root: Path, source: Source) -> Scan:
         account = [*found.account, *_ignored_tables(recordings, used)]
         raise SerError("\n".join([str(error), *account])) from error
     found.account += _ignored_tables(recordings, used)
-    unify_speakers(found)
+    ids = speakers.unify({(clip.speaker, clip.session) for clip in found.clips}, found.notes)
+    found.clips = [Clip(c.path, c.label, *ids[c.speaker], c.start, c.end) for c in found.clips]
     return found
 
 
@@ -43,7 +42,7 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
         used.append(LabelTable(Path(source.labels).expanduser(), recordings, source.columns))
     elif not labels_in_names:
         tables = FolderTables(recordings, source.columns)
-        used += tables.label_tables(_classes_by_folder(recordings))
+        used += tables.label_tables()
     if used:
         _read_tables(found, used, needs_labels=not labels_in_names)
     else:
@@ -51,7 +50,7 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
     if pattern:
         _fill_from_names(found, pattern)
     if tables and not used and found.clips:
-        used += label_from_folders(found, tables, source.columns)
+        used += tables.label_from_folders(found)
 
 
 def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> None:
@@ -62,18 +61,6 @@ def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> N
     named = set().union(*(table.named for table in tables))
     unnamed = sorted(set(tables[0].recordings.paths) - named)
     found.note_files(unnamed, f"left out, with no row in {some([t.name for t in tables])}")
-
-
-def _classes_by_folder(recordings: Recordings) -> dict[str, str]:
-    """Empty unless the folders give two classes or more."""
-    try:
-        clips = label_by_folder(
-            [Clip(path, "") for path in recordings.paths], recordings.root
-        ).clips
-    except SerError:
-        return {}
-    classes = {clip.path: class_name(clip.label) for clip in clips}
-    return classes if len(set(classes.values())) > 1 else {}
 
 
 def _fill_from_names(found: Scan, pattern: Pattern) -> None:
@@ -115,9 +102,9 @@ def _settle_classes(found: Scan) -> None:
 
 
 def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:
-    read = {table.sheet.path.resolve() for table in used}
-    read |= {path.with_name(RECORDINGS) for path in read if path.name == "segments"}
-    names = [recordings.name_of(p) for p in table_paths(recordings) if p.resolve() not in read]
+    read = {table.path.resolve() for table in used}
+    read |= {kaldi_files(path.parent).get(RECORDINGS, path) for path in read if kaldi_folder(path)}
+    names = [recordings.name_of(path) for path in recordings.tables if path.resolve() not in read]
     return [f"Ignored tables: {some(names)}."] if names else []
 
 

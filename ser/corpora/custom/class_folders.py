@@ -1,16 +1,15 @@
 """Labels from a folder for each class."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from ser.corpora.base import Clip, Scan
 from ser.errors import SerError
-from ser.metadata.manifest import some
-from ser.metadata.sheets import tidy
 from ser.metadata.split_names import PART_OF, parts_named
+from ser.metadata.text import some, tidy
 
 SPEAKER_FOLDER = re.compile(
     r"(?:speaker|spkr?|actor|talker|subject|subj|sub|participant|person|user|session|sess?|id|[psmf])"
@@ -31,7 +30,9 @@ def label_by_folder(clips: Sequence[Clip], root: Path, speakers: Collection[str]
     if not any(parents):
         why = f" The folders {some(sorted(splits))} are parts of a split." if splits else ""
         raise SerError(f"Nothing says which class the files in {root} have.{why} {WAYS_TO_LABEL}")
-    shared = _shared_depth([parts for parts in parents if parts])
+    # Outer folders that hold every file name no class.
+    levels = zip(*(parts[:-1] for parts in parents if parts), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     found = Scan()
     for clip, parts in zip(clips, parents, strict=True):
         folders = parts[shared:]
@@ -54,22 +55,16 @@ def label_by_folder(clips: Sequence[Clip], root: Path, speakers: Collection[str]
 
 
 def _without_own_folders(clips: Sequence[Clip]) -> list[list[str]]:
-    """Each clip's folders, less its speaker's or session's. Class `1` is not speaker 1's folder."""
-    folders = [clip.path.split("/")[:-1] for clip in clips]
-    shared = {
-        tuple(parts[: at + 1])
-        for clip, parts in zip(clips, folders, strict=True)
-        for at, part in enumerate(parts)
-        if (clip.speaker or clip.session) and tidy(part) not in (clip.speaker, clip.session)
-    }
-    return [
-        [
-            part
-            for at, part in enumerate(parts)
-            if tidy(part) not in (clip.speaker, clip.session) or tuple(parts[: at + 1]) in shared
-        ]
-        for clip, parts in zip(clips, folders, strict=True)
-    ]
+    """Each clip's folders, less its speaker's or session's, unless others' clips lie there too."""
+
+    def folders(clip: Clip) -> Iterator[tuple[tuple[str, ...], bool]]:
+        parts = tuple(clip.path.split("/")[:-1])
+        for at, part in enumerate(parts):
+            yield parts[: at + 1], tidy(part) in (clip.speaker, clip.session)
+
+    known = (clip for clip in clips if clip.speaker or clip.session)
+    shared = {folder for clip in known for folder, is_own in folders(clip) if not is_own}
+    return [[f[-1] for f, is_own in folders(clip) if not is_own or f in shared] for clip in clips]
 
 
 def _split_folders(names: set[str]) -> set[str]:
@@ -90,9 +85,3 @@ def _refuse_speaker_folders(names: list[str], root: Path, speakers: Collection[s
             f"The folders {some(people)} in {root} are named like speakers or sessions, not "
             f"classes. {WAYS_TO_LABEL} If they are the classes, give the pattern {{label}}/*."
         )
-
-
-def _shared_depth(parents: list[list[str]]) -> int:
-    """How many outer folders hold every file, and so name no class."""
-    levels = zip(*(parts[:-1] for parts in parents), strict=False)
-    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from ser.errors import SerError
-from ser.metadata.sheets import tidy
+from ser.metadata.text import tidy
 
 FIELD = re.compile(r"\{(speaker|label|session)(?::([1-9]\d?))?\}")
 WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
@@ -17,10 +17,13 @@ class Pattern:
         self.text = text
         pieces = re.split(r"(\{[^{}]*\}|\*\*/|\*+|\?)", tidy(text).replace("\\", "/"))
         self.fields = [field[1] for piece in pieces if (field := FIELD.fullmatch(piece))]
-        if not self.fields or len(set(self.fields)) < len(self.fields):
-            raise self._error()
-        expression = "".join(map(self._translate, pieces))
-        self._regex = re.compile(f"(?:.*/)?{expression}", re.IGNORECASE)
+        has_stray_brace = any(set(p) & set("{}") for p in pieces if not FIELD.fullmatch(p))
+        if has_stray_brace or not self.fields or len(set(self.fields)) < len(self.fields):
+            raise SerError(
+                f"The pattern {text} must hold {{speaker}}, {{label}} or {{session}}, each at most "
+                "once, and no other braces. Use * for the rest, as in {speaker}_{label}_*.wav."
+            )
+        self._regex = re.compile("(?:.*/)?" + "".join(map(_expression, pieces)), re.IGNORECASE)
 
     def match(self, path: str) -> dict[str, str] | None:
         path = tidy(path)
@@ -28,16 +31,9 @@ class Pattern:
         found = self._regex.fullmatch(bare) or self._regex.fullmatch(path)
         return found.groupdict() if found else None
 
-    def _translate(self, piece: str) -> str:
-        if field := FIELD.fullmatch(piece):
-            name, width = field.groups()
-            return f"(?P<{name}>[^/]{{{width}}})" if width else f"(?P<{name}>[^/]+?)"
-        if "{" in piece or "}" in piece:
-            raise self._error()
-        return WILDCARDS.get(piece if piece.strip("*") else piece[:1]) or re.escape(piece)
 
-    def _error(self) -> SerError:
-        return SerError(
-            f"The pattern {self.text} must hold {{speaker}}, {{label}} or {{session}}, each at "
-            "most once, and no other braces. Use * for the rest, as in {speaker}_{label}_*.wav."
-        )
+def _expression(piece: str) -> str:
+    if field := FIELD.fullmatch(piece):
+        name, width = field.groups()
+        return f"(?P<{name}>[^/]{{{width}}})" if width else f"(?P<{name}>[^/]+?)"
+    return WILDCARDS.get(piece if piece.strip("*") else piece[:1]) or re.escape(piece)

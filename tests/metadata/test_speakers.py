@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ser.corpora.settings import Source
-from ser.corpora.speakers import namesakes
 from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
+from ser.metadata.speakers import namesakes
 from tests.corpus_trees import folded, ingested
 
 ONE_PERSON = [

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
-from ser.corpora.base import Scan
-from ser.metadata.manifest import some
+import pandas as pd
+
+from ser.metadata.text import some
 
 # These are matched against an id's letters and digits, in lower case.
 PLACEHOLDER = re.compile(
@@ -33,25 +33,36 @@ PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
 )
 
-Key = tuple[str, ...]
 
+def unify(ids: set[tuple[str, str]], notes: list[str]) -> dict[str, tuple[str, str]]:
+    """From each clip's speaker and session as written, the pair that each speaker's clips get.
 
-def unify_speakers(found: Scan) -> None:
-    """Give each person one id, and keep sessions only if they can group the folds.
-
-    Two people taken for one cost a fold. One person taken for two is a voice on both sides.
+    Ids are merged when in doubt: taking two people for one only costs a fold, while taking one
+    for two puts a voice on both sides. Sessions are kept only if they can group the folds.
     """
-    speakers = _one_name_each({clip.speaker for clip in found.clips}, "speaker", found.notes)
-    sessions = _one_name_each({clip.session for clip in found.clips}, "session", found.notes)
+    speakers = _one_name_each({speaker for speaker, _ in ids}, "speaker", notes)
+    sessions = _one_name_each({session for _, session in ids}, "session", notes)
     attended: dict[str, set[str]] = defaultdict(set)
-    for clip in found.clips:
-        attended[speakers[clip.speaker]] |= {sessions[clip.session]} - {""}
+    for speaker, session in ids:
+        attended[speakers[speaker]] |= {sessions[session]} - {""}
     attended.pop("", None)
-    groups = _session_of(attended, found.notes) if any(sessions.values()) else {}
-    found.clips = [
-        replace(clip, speaker=(speaker := speakers[clip.speaker]), session=groups.get(speaker, ""))
-        for clip in found.clips
-    ]
+    groups = _session_of(attended, notes) if any(sessions.values()) else {}
+    return {written: (speaker, groups.get(speaker, "")) for written, speaker in speakers.items()}
+
+
+def pooled_namesakes(clips: pd.DataFrame, readers: Mapping[str, str]) -> dict[str, str]:
+    """Each speaker whose id recurs in pooled corpora, with the first speaker who has that id.
+
+    Only corpora with the same reader are compared: EMO-DB's 03 is known not to be RAVDESS's.
+    """
+    found: dict[str, str] = {}
+    for _, pool in clips[clips["speaker"] != ""].groupby(clips["corpus"].map(readers)):
+        if pool["corpus"].nunique() > 1:
+            ids = {speaker: speaker.partition(":")[2] for speaker in sorted(set(pool["speaker"]))}
+            person = namesakes(ids.values())
+            firsts: dict[str, str] = {}
+            found |= {who: firsts.setdefault(person[name], who) for who, name in ids.items()}
+    return {speaker: first for speaker, first in found.items() if speaker != first}
 
 
 def namesakes(ids: Iterable[str]) -> dict[str, str]:
@@ -78,11 +89,8 @@ def _one_name_each(ids: set[str], role: str, notes: list[str]) -> dict[str, str]
     spellings = defaultdict(list)
     for name, first in sorted(names.items()):
         spellings[first].append(name)
-    notes += [
-        f"{some(spelt, ' and ')} are taken for one {role}."
-        for spelt in spellings.values()
-        if len(spelt) > 1
-    ]
+    merged = (some(same, " and ") for same in spellings.values() if len(same) > 1)
+    notes += [f"{same} are taken for one {role}." for same in merged]
     return names | dict.fromkeys(placeholders, "")
 
 
@@ -115,7 +123,7 @@ def _is_placeholder(name: str) -> bool:
     return bool(MISSING_VALUE_CODE.fullmatch(text) or PLACEHOLDER.fullmatch("".join(_words(text))))
 
 
-def _keys(name: str) -> set[Key]:
+def _keys(name: str) -> set[tuple[str, ...]]:
     """The readings of an id. Its numbers stay apart: 1_11 is not 11_1, and 1.10 is not 1.1."""
     text = _folded(name)
     readings = {text, text.translate(UMLAUTS)}
