@@ -63,8 +63,8 @@ def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
             f"true to go on without them. `ser check` lists them all.{listed(found.problems)}"
         )
     validate(found.clips)
-    for line in [*(f"Skipped: {p}" for p in found.problems), *(f"Note: {n}" for n in found.notes)]:
-        print(line, file=sys.stderr)
+    for heading, lines in (("Skipped", found.problems), ("Note", found.notes)):
+        sys.stderr.writelines(f"{heading}: {line}\n" for line in lines)
     write_sequences(data / layout.AUDIO, signals(found.clips), {"rate": RATE})
     write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pool, found))
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -100,14 +101,13 @@ class Roles:
         """Give each role its best column. A column with content beats an empty one."""
         for role in roles:
             if role not in self.taken | self.chosen and (found := self.candidates(role)):
-                filled = [column for column in found if any(column.cells)]
-                self.taken[role] = self._only(role, _best_ranked(filled or found))
+                self.taken[role] = self._only(role, _best(found, lambda c: any(c.cells)) or found)
 
     def take_files(self, index: FileIndex) -> None:
         """A header alone is not enough: `id` and `utterance` often name no file."""
         if "file" in self.taken or "file" in self.chosen:
             return
-        if found := _best_ranked([c for c in self.candidates("file") if _may_name_files(c, index)]):
+        if found := _best(self.candidates("file"), lambda c: _may_name_files(c, index)):
             found = [c for c in found if any(map(index.matches, c.sample()))] or found
             if header_key(found[0].header) == "id" and "".join(found[0].cells).isdigit():
                 # It may only number the rows, so a column of whole file names competes with it.
@@ -126,14 +126,12 @@ class Roles:
             start = (named["from"] or named["offset"]) if end or duration else None
         if not start and self.taken.keys() & {"end", "duration"}:
             raise SerError(f"{self.sheet.path} has no start column. Give {how_to_set('start')}.")
-        if not start:
-            return
-        if end and ("end" in self.taken or "duration" not in self.taken):
+        if start and end and ("end" in self.taken or "duration" not in self.taken):
             self.taken.pop("duration", None)
             self.taken |= {"start": start, "end": end}
-        elif duration:
+        elif start and duration:
             self.taken |= {"start": start, "duration": duration}
-        else:
+        elif start:
             raise SerError(
                 f"{self.sheet.path} has a start column, {start.header}, but no end column. "
                 f"{self.sheet.list_columns()} Give {how_to_set('end')} or a duration, or "
@@ -192,8 +190,10 @@ def _rank(column: Column) -> int:
     return ROLE_AND_RANK[header_key(column.header)][1]
 
 
-def _best_ranked(candidates: list[Column]) -> list[Column]:
-    return [column for column in candidates if _rank(column) == _rank(candidates[0])]
+def _best(candidates: list[Column], fits: Callable[[Column], bool]) -> list[Column]:
+    """Of the candidates that fit, those of the best rank."""
+    groups = (list(filter(fits, group)) for _, group in groupby(candidates, _rank))
+    return next(filter(None, groups), [])
 
 
 def _may_name_files(column: Column, index: FileIndex) -> bool:

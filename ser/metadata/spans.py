@@ -70,10 +70,6 @@ def span_of_mark(mark: Mark) -> Span | None:
     return _checked(_time(mark.start, "start"), _time(mark.end, "end"))
 
 
-def _marks_regions(column: Column) -> bool:
-    return any(mark.start for cell in column.sample(50) for mark in marks(cell) or [])
-
-
 def settle_times(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
     """Check the time columns against the recordings that `rows` name, and choose their clock."""
     if start := roles.taken.get("start"):
@@ -87,7 +83,7 @@ def settle_times(roles: Roles, rows: Sequence[int], length: Length) -> Clock:
 
 
 def _are_other_times(start: Column, spans: Spans, typed: Spans, length: Length) -> bool:
-    """`from` and `to` also head years and phone numbers. Cut clips may keep their `offset`."""
+    """Whether `from` heads years or phone numbers, or the files were cut at these times."""
     role = time_role(start.header)
     if role == "from" and not (_count_fitting(spans, length) or _count_fitting(typed, length)):
         return True
@@ -180,7 +176,7 @@ def _unit_that_fits(
         return None
     is_duration = time_role(second.header) == "duration"
     if not _is_timed(first) and set(chain(*cells.values())) <= {"0", "1"}:
-        return None
+        return None  # These are flags.
     ends = ((row, seconds(second.cells[row], time_unit(second.header)[1])) for row in rows)
     are_lengths = (end and abs(end - length(row)) < LENGTH_SECONDS for row, end in ends)
     if (is_duration or not _is_timed(first)) and all(are_lengths):
@@ -188,7 +184,7 @@ def _unit_that_fits(
     named = time_unit(first.header)[1] or 1.0
     tries = [(clock, named, MIN_SECONDS) for clock in (seconds, as_typed_minutes)]
     if gap == 1 or time_role(first.header):
-        tries += [(seconds, 0.001, 0.4)]  # Any two large numbers would make a shorter span.
+        tries += [(seconds, 0.001, 0.4)]  # With less, any two large numbers would fit as ms.
     for clock, unit, shortest in tries:
         spans = {}
         for row, pair in cells.items():
@@ -202,6 +198,10 @@ def _unit_that_fits(
             cuts = (max(start, length(row) - end) for row, (start, end) in spans.items())
             return unit if any(cut > MIN_SECONDS for cut in cuts) else None
     return None
+
+
+def _marks_regions(column: Column) -> bool:
+    return any(mark.start for cell in column.sample(50) for mark in marks(cell) or [])
 
 
 def _may_hold_times(column: Column) -> bool:

@@ -1,24 +1,19 @@
 """The groups of clips that no fold may part."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
-Link = tuple[int, int]
 
-
-def inseparable(clips: pd.DataFrame, *columns: str, links: Iterable[Link] = ()) -> np.ndarray:
-    """Number the groups of clips that share audio or a column's value, in audio-hash order.
-
-    An empty value joins nothing. `links` are further pairs of rows to join.
-    """
+def inseparable(clips: pd.DataFrame, *columns: str) -> np.ndarray:
+    """Number the groups of clips that share audio or a column's value, in audio-hash order."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     rows = pd.Series(np.arange(len(clips)))
-    pairs = [*links, *overlaps(clips)]
-    # Manifests of earlier releases have no `recording`.
+    pairs = list(overlaps(clips))
+    # Manifests of earlier releases have no `recording`. An empty value joins nothing.
     for column in clips.columns.intersection(["audio_hash", "recording", *columns]):
         firsts = rows.groupby(clips[column]).transform("first")
         pairs += enumerate(firsts.where(clips[column] != "", rows))
@@ -27,7 +22,7 @@ def inseparable(clips: pd.DataFrame, *columns: str, links: Iterable[Link] = ()) 
     return pd.factorize(clips["audio_hash"].groupby(components).transform("min"), sort=True)[0]
 
 
-def overlaps(clips: pd.DataFrame) -> Iterator[Link]:
+def overlaps(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
     """Each segment that shares a stretch of its file with earlier ones, paired with one of them."""
     spans = clips[["corpus", "path", "start", "end"]].fillna({"start": 0, "end": np.inf})
     file, reached, furthest = None, 0.0, 0

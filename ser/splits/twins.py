@@ -13,7 +13,7 @@ from ser.errors import listed
 from ser.metadata.text import some
 from ser.splits.groups import inseparable, overlaps
 
-# These two keep the work linear, also when thousands of clips share a sound.
+# These two limits keep the work linear, even when thousands of clips share a sound.
 MOST_MATCHES_A_LANDMARK = 8
 MOST_FAILURES_A_CLIP = 3
 # A strong candidate's landmarks match in three moments, each of four frames. Weak ones, such as a
@@ -41,10 +41,10 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
 
     distinct = clips.drop_duplicates("audio_hash")
     marks = list(parallel_map(landmarks, (signal for _, signal in signals(distinct))))
-    known = inseparable(clips)[distinct.index]
+    groups = inseparable(clips)
+    known = groups[distinct.index]
     joined = DisjointSet(known)
     failures: Counter[int] = Counter()
-    twins = []
     patience = WEAK_FAILURES + len(marks) // CLIPS_A_WEAK_FAILURE
     for strong, _, one, other, offset in sorted(_candidates(marks), reverse=True):
         if not patience:
@@ -55,11 +55,10 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
         (_, first), (_, second) = signals(distinct.iloc[[one, other]])
         if same_recording(first, second, offset):
             joined.merge(known[one], known[other])
-            twins.append((distinct.index[one], distinct.index[other]))
         else:
             failures.update((one, other))
             patience -= 0 if strong else 1
-    return clips["audio_hash"].groupby(inseparable(clips, links=twins)).transform("min")
+    return clips["audio_hash"].groupby(np.array([joined[g] for g in groups])).transform("min")
 
 
 def twin_notes(clips: pd.DataFrame) -> list[str]:
@@ -101,7 +100,7 @@ def _candidates(marks: Sequence[Landmarks]) -> Iterator[Candidate]:
         matches = index[later[row] + step] % 2**32
         others = np.searchsorted(starts, matches, "right") - 1
         frames = places[row] - starts[clip]
-        # A hash that many clips have, such as a jingle's, says little. So does one among many.
+        # A match counts less if many clips have its hash (a jingle) or these two have many hashes.
         weights = 1 / (end - first)[row] / np.sqrt(np.minimum(sizes[clip], sizes[others]))
         yield from _elect(clip, others, matches - starts[others] - frames, frames, weights)
 

@@ -103,6 +103,7 @@ def _settle_classes(found: Scan) -> None:
 
 def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:
     read = {table.path.resolve() for table in used}
+    # A Kaldi folder is listed as its wav.scp, also where its rows were read from `segments`.
     read |= {kaldi_files(path.parent).get(RECORDINGS, path) for path in read if kaldi_folder(path)}
     names = [recordings.name_of(path) for path in recordings.tables if path.resolve() not in read]
     return [f"Ignored tables: {some(names)}."] if names else []

@@ -128,7 +128,7 @@ class FolderTables:
         return [] if folders_give_classes else self._joined(_spreadsheets_first(below))
 
     def _outrank_folders(self, tables: list[LabelTable], by_folder: Mapping[str, str]) -> bool:
-        """Beside class folders, a table may be a few notes, or a model's predictions."""
+        """Whether tables beside class folders are the labels, and not notes or predictions."""
         paths = [table.path for table in tables]
         at_top = [path for path in paths if path.parent == self.root]
         if any(map(_is_convention, paths)) or any(p.suffix.lower() in SPREADSHEETS for p in at_top):
@@ -188,7 +188,7 @@ def _lies_with_its_recordings(table: LabelTable) -> bool:
 
 
 def _is_by_chance(table: LabelTable) -> bool:
-    """The `id` or `name` in a speaker sheet may fit a recording too."""
+    """Whether a table's `id` or `name` is a speaker's, and fits a recording only by chance."""
     column = table.roles.taken["file"]
     if header_key(column.header) not in ("id", "name") or any(map(has_audio_suffix, column.cells)):
         return False
