@@ -20,8 +20,9 @@ import ser
 from ser.audio import RATE
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
-from ser.compute.parallel import parallel_map, processes, use_one_core, worker_count
+from ser.compute.parallel import parallel_map, processes, worker_count
 from ser.compute.startup import tune_process
+from ser.compute.torch_internals import linear, use_one_core
 from ser.core.tables import stream_sequences
 from ser.extraction.extract import extract
 from ser.features import whisper_inner
@@ -128,12 +129,12 @@ def _matrix_rate() -> float:
     import torch
 
     from ser.compute.device import pick_device
-    from ser.features.pretrained import dense, resolve_precision
+    from ser.features.pretrained import resolve_precision
 
     device, dtype = pick_device(), getattr(torch, resolve_precision("auto"))
     size, count = (8192 if device.type == "cuda" else 2048), 20 * worker_count()
     matrix = torch.randn(size, size).to(device, dtype)
-    multiply = dense(matrix, matrix[0])
+    multiply = linear(matrix, matrix[0])
 
     def product(_: int) -> float:
         use_one_core()

@@ -16,7 +16,8 @@ with mock.patch.dict(os.environ):
     from threadpoolctl import ThreadpoolController
 
 import ser
-from ser.compute.parallel import parallel_map, use_one_core
+from ser.compute.parallel import parallel_map
+from ser.compute.torch_internals import use_one_core
 
 LIBRARIES = ThreadpoolController()
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import torch
 
+from ser.compute.torch_internals import cpu_has_bfloat16
 from ser.errors import SerError
 
 _choosing = threading.Lock()
@@ -33,7 +34,7 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         # torch's own check asks the thread's current GPU, whichever one is meant.
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return cpu_has_bfloat16()
 
 
 @cache

@@ -1,18 +1,16 @@
 """The one map function behind all parallel work, and its pools of threads and processes."""
 
-import ctypes
 import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -124,25 +122,6 @@ def parallel_map(
                 yield oldest()
         while waiting:
             yield oldest()
-
-
-def use_one_core() -> None:
-    """Keep this thread's torch off the cores of the other workers.
-
-    `torch.set_num_threads` would also set the count of every thread that starts later.
-    """
-    if torch := sys.modules.get("torch"):
-        torch.get_num_threads()  # A thread's first call resets its counts, so it must come first.
-        for set_count in _thread_count_setters(torch._C.__file__):
-            set_count(1)
-
-
-@cache
-def _thread_count_setters(torch_library: str) -> list[Callable[[int], object]]:
-    """Those of the OpenMP and the MKL that torch is linked with. Both act on the calling thread."""
-    library = ctypes.CDLL(torch_library)
-    names = ("omp_set_num_threads", "MKL_Set_Num_Threads_Local")  # ARM builds have no MKL.
-    return [getattr(library, name) for name in names if hasattr(library, name)]
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -9,7 +9,8 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Pool, processes, use_one_core, worker_count
+from ser.compute.parallel import Pool, processes, worker_count
+from ser.compute.torch_internals import use_one_core
 
 GPU_PROCESSES, GPU_STREAMS = 4, 16
 GPU_BYTES = 3 * 10**9

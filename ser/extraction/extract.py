@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Pool, parallel_map, progress, threads, use_one_core
+from ser.compute.parallel import Pool, parallel_map, progress, threads
+from ser.compute.torch_internals import use_one_core
 from ser.core.cache import Arrays, Cache
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors

@@ -1,4 +1,4 @@
-"""Finding a pretrained encoder's files, and running its dense layers at full speed."""
+"""Finding a pretrained encoder's files, and reading its weights."""
 
 import json
 import pickle
@@ -109,25 +109,3 @@ def resolve_precision(precision: Precision) -> str:
     from ser.compute.device import has_bfloat16, pick_device
 
     return "bfloat16" if has_bfloat16(pick_device()) else "float32"
-
-
-def dense(
-    weight: "torch.Tensor", bias: "torch.Tensor", gelu: bool = False
-) -> Callable[[Any], "torch.Tensor"]:
-    """`x @ weight.T + bias` in the weight's precision, and then a GELU if asked for.
-
-    On x86, oneDNN with weights packed once keeps a single short clip near the processor's peak.
-    """
-    import torch
-
-    from ser.compute.device import has_bfloat16
-
-    dtype = weight.dtype
-    native = dtype == torch.float32 or has_bfloat16(weight.device)
-    if weight.is_cpu and native and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 128)
-        linear = torch.ops.mkldnn._linear_pointwise.default
-        after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
-        return lambda x: linear(x.to(dtype), packed, bias, *after)
-    activate = torch.nn.functional.gelu if gelu else torch.nn.Identity()
-    return lambda x: activate(torch.nn.functional.linear(x.to(dtype), weight, bias))

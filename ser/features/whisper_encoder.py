@@ -15,7 +15,8 @@ from torch.nn import functional
 
 from ser.audio import RATE
 from ser.compute.device import pick_device
-from ser.features.pretrained import Pretrained, dense
+from ser.compute.torch_internals import linear
+from ser.features.pretrained import Pretrained
 
 WINDOW, HOP = 400, 160
 PADDING_STRIDE = 7
@@ -169,7 +170,7 @@ class Encoder:
         return Block(
             heads,
             self._norm(f"{attention}_layer_norm"),
-            dense(weight, bias.to(self.dtype)),
+            linear(weight, bias.to(self.dtype)),
             self._linear(f"{attention}.out_proj"),
             self._norm(f"{name}.final_layer_norm"),
             self._linear(f"{name}.fc1", gelu=True),
@@ -178,7 +179,7 @@ class Encoder:
 
     def _linear(self, name: str, gelu: bool = False) -> Layer:
         weight, bias = self._pair(name)
-        return dense(weight.flatten(1).to(self.dtype), bias.to(self.dtype, copy=True), gelu)
+        return linear(weight.flatten(1).to(self.dtype), bias.to(self.dtype, copy=True), gelu)
 
     def _norm(self, name: str) -> Layer:
         weight, bias = (values.clone() for values in self._pair(name))

@@ -13,7 +13,7 @@ from ser.compute.gpu_streams import wait_for
 from ser.core.state import State
 from ser.errors import SerError
 from ser.nn.cuda_graphs import on_device
-from ser.nn.optimizers import OPTIMIZERS
+from ser.nn.optimizers import optimizer
 from ser.nn.settings import Schedule
 from ser.splits.targets import Targets
 
@@ -54,7 +54,7 @@ def train(
     torch.backends.cudnn.deterministic = True
     parameters: list[Tensor] = [*network.to(device).train().parameters()]
     rate = torch.tensor(schedule.learning_rate, dtype=torch.float32, device=device)
-    update, mixed = OPTIMIZERS[schedule.optimizer](parameters, rate), has_bfloat16(device)
+    update, mixed = optimizer(schedule.optimizer, parameters, rate), has_bfloat16(device)
 
     def step(*batch: Tensor) -> Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):

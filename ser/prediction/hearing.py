@@ -14,7 +14,8 @@ import numpy as np
 
 from ser.audio import formats, sources
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Done, parallel_map, use_one_core
+from ser.compute.parallel import Done, parallel_map
+from ser.compute.torch_internals import use_one_core
 from ser.core.state import Clip
 from ser.errors import SerError
 from ser.prediction.listener import Listener

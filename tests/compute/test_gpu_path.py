@@ -16,7 +16,7 @@ from ser.compute.parallel import parallel_map
 from ser.errors import SerError
 from ser.nn import cuda_graphs as graphs
 from ser.nn import training as network
-from ser.nn.optimizers import OPTIMIZERS
+from ser.nn.optimizers import optimizer
 from ser.splits.targets import Targets
 from ser.systems.fusion import networks as fusion
 from ser.systems.scbamm import model as scbamm
@@ -127,13 +127,13 @@ def test_the_optimizers_equal_torchs(name, theirs):
     torch.manual_seed(0)
     ours, rate = [torch.randn(4, 3), torch.randn(3)], torch.tensor(0.0)
     copies = [values.clone() for values in ours]
-    update, optimizer = OPTIMIZERS[name](ours, rate), theirs(copies, lr=1)
+    update, reference = optimizer(name, ours, rate), theirs(copies, lr=1)
     for step in range(1, 6):
-        optimizer.param_groups[0]["lr"] = rate.fill_(0.1 / step).item()
+        reference.param_groups[0]["lr"] = rate.fill_(0.1 / step).item()
         for values in copies:
             values.grad = torch.randn_like(values)
         update([values.grad.clone() for values in copies])
-        optimizer.step()
+        reference.step()
     torch.testing.assert_close(ours, copies)
 
 

@@ -1,0 +1,67 @@
+"""Every private call into torch. Each does a public call's work faster, or for one thread alone."""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def use_one_core() -> None:
+    """Keep this thread's torch off the cores of the other workers.
+
+    `torch.set_num_threads` would also set the count of every thread that starts later.
+    """
+    if torch := sys.modules.get("torch"):
+        torch.get_num_threads()  # A thread's first call resets its counts, so it must come first.
+        for set_count in _thread_count_setters(torch._C.__file__):
+            set_count(1)
+
+
+@cache
+def _thread_count_setters(torch_library: str) -> list[Callable[[int], object]]:
+    """Those of the OpenMP and the MKL that torch is linked with. Both act on the calling thread."""
+    library = ctypes.CDLL(torch_library)
+    names = ("omp_set_num_threads", "MKL_Set_Num_Threads_Local")  # ARM builds have no MKL.
+    return [getattr(library, name) for name in names if hasattr(library, name)]
+
+
+def cpu_has_bfloat16() -> bool:
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["Tensor"], "Tensor"]:
+    """`x @ weight.T + bias` in the weight's precision, and then a GELU if asked for.
+
+    On x86, oneDNN with weights packed once keeps a single short clip near the processor's peak.
+    """
+    import torch
+
+    dtype = weight.dtype
+    native = dtype == torch.float32 or cpu_has_bfloat16()
+    if weight.is_cpu and native and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 128)
+        product = torch.ops.mkldnn._linear_pointwise.default
+        after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
+        return lambda x: product(x.to(dtype), packed, bias, *after)
+    activate = torch.nn.functional.gelu if gelu else torch.nn.Identity()
+    return lambda x: activate(torch.nn.functional.linear(x.to(dtype), weight, bias))
+
+
+def rmsprop(
+    parameters: list["Tensor"], gradients: list["Tensor"], squares: list["Tensor"], lr: "Tensor"
+) -> None:
+    """With Keras's constants. torch's own keeps `lr` a tensor, as a graph needs, only on a GPU."""
+    import torch
+
+    torch._foreach_mul_(squares, 0.9)
+    torch._foreach_addcmul_(squares, gradients, gradients, value=0.1)
+    sizes = torch._foreach_sqrt(squares)
+    torch._foreach_add_(sizes, 1e-7)
+    torch._foreach_div_(sizes, -lr)
+    torch._foreach_addcdiv_(parameters, gradients, sizes)
