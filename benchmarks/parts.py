@@ -68,8 +68,7 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
     from ser.compute.pools import Work, on_one_core
     from ser.systems.scbamm.model import fit
 
-    paper = PAPER
-    profile, parts = replace(paper, epochs=int(epochs)), _training_parts(data, int(folds))
+    profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))
 
     def job(part: Any) -> Any:
         return fit(part[0], 10, part[1], "scbamm", profile, 0.1, 0)
@@ -118,10 +117,11 @@ def _operations(group: Any, samples: int) -> float:
     config, windows = group.pretrained().config, -(-samples // (30 * RATE))
     width, hidden, rows = config["d_model"], config["encoder_ffn_dim"], samples / 320 / windows
     inner = isinstance(group, whisper_inner.Group)
-    keys = rows + inner * (1500 - rows) / 7
+    keys = rows + (1500 - rows) / 7 if inner else rows
     block = 4 * width**2 + 2 * width * hidden + 2 * width * keys
     stem = 3 * width * (2 * config["num_mel_bins"] + width)
-    return 2 * windows * rows * (stem + group.depth() * block - inner * width * hidden)
+    unread = width * hidden if inner else 0  # The last block's output.
+    return 2 * windows * rows * (stem + group.depth() * block - unread)
 
 
 def _matrix_rate() -> float:

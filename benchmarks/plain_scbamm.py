@@ -15,17 +15,17 @@ FRAMES, WIDTH, UNITS, BATCH = 1024, 512, 128, 32
 class Plain(nn.Module):
     def __init__(self, inputs: int, classes: int) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.dense1, self.dense2 = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.convolution = nn.Conv1d(WIDTH, WIDTH, 3, padding=1)
         self.bilstm = nn.LSTM(2 * WIDTH, UNITS, batch_first=True, bidirectional=True)
-        self.query, self.output = nn.Linear(2 * UNITS, 1), nn.Linear(2 * UNITS, classes)
+        self.attention, self.output = nn.Linear(2 * UNITS, 1), nn.Linear(2 * UNITS, classes)
         self.activate = nn.Sequential(nn.LeakyReLU(), nn.Dropout(0.1))
 
     def forward(self, frames: Tensor) -> Tensor:
-        first = self.activate(self.first(frames))
-        convolved = self.activate(self.convolution(self.activate(self.second(first)).mT).mT)
+        first = self.activate(self.dense1(frames))
+        convolved = self.activate(self.convolution(self.activate(self.dense2(first)).mT).mT)
         states, _ = self.bilstm(torch.cat([convolved, first], dim=2))
-        return self.output((self.query(states).softmax(dim=1) * states).sum(dim=1))
+        return self.output((self.attention(states).softmax(dim=1) * states).sum(dim=1))
 
 
 def training_seconds(clips: Sequence[np.ndarray], labels: np.ndarray, epochs: int) -> float:

@@ -1,8 +1,7 @@
 """The classifiers that the fusion paper sets against its SVM, each stored as plain arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,7 @@ FOREST_DRAWS = 3
 LEAST_VOTE = 0.01
 
 
-@dataclass(frozen=True)
-class Rival:
+class Alternative(NamedTuple):
     candidates: Callable[[int], list[Any]]
     fit: Callable[[np.ndarray, Targets, Any, int], State]
     scores: Callable[[State, np.ndarray], np.ndarray]
@@ -28,15 +26,13 @@ def _fit_neighbours(values: np.ndarray, targets: Targets, count: int, seed: int)
 
 
 def _neighbour_scores(state: State, values: np.ndarray) -> np.ndarray:
-    from sklearn.neighbors import NearestNeighbors
+    from sklearn.neighbors import KNeighborsRegressor
 
     if not len(values):
         return np.zeros((0, state["votes"].shape[1]))
-    index = NearestNeighbors(n_neighbors=int(state["count"]), algorithm="brute")
-    distances, nearest = index.fit(state["points"].astype(float)).kneighbors(values.astype(float))
-    closeness = 1 / (distances + 1e-6)
-    shares = closeness / closeness.sum(axis=1, keepdims=True)
-    return np.log(np.einsum("nk,nkc->nc", shares, state["votes"][nearest]) + LEAST_VOTE)
+    model = KNeighborsRegressor(int(state["count"]), weights="distance", algorithm="brute")
+    model.fit(state["points"].astype(float), state["votes"].astype(float))
+    return np.log(model.predict(values.astype(float)) + LEAST_VOTE)
 
 
 def _fit_logistic(values: np.ndarray, targets: Targets, c: float, seed: int) -> State:
@@ -91,6 +87,7 @@ def _fit_forest(values: np.ndarray, targets: Targets, size: tuple[int, int], see
 
 
 def _forest_scores(state: State, values: np.ndarray) -> np.ndarray:
+    """scikit-learn can restore a forest only from a pickle, which no bundle holds."""
     shares = []
     for block in blocks(values):
         nodes = np.tile(state["roots"], (len(block), 1))
@@ -101,8 +98,8 @@ def _forest_scores(state: State, values: np.ndarray) -> np.ndarray:
     return np.log(np.vstack(shares) + LEAST_VOTE)
 
 
-RIVALS = {
-    "knn": Rival(lambda seed: [5, 9, 15, 3, 1], _fit_neighbours, _neighbour_scores),
-    "logistic": Rival(lambda seed: [10, 100, 1, 0.1], _fit_logistic, _logistic_scores),
-    "forest": Rival(_forest_candidates, _fit_forest, _forest_scores),
+ALTERNATIVES = {
+    "knn": Alternative(lambda seed: [5, 9, 15, 3, 1], _fit_neighbours, _neighbour_scores),
+    "logistic": Alternative(lambda seed: [10, 100, 1, 0.1], _fit_logistic, _logistic_scores),
+    "forest": Alternative(_forest_candidates, _fit_forest, _forest_scores),
 }

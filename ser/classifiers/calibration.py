@@ -13,6 +13,7 @@ CALIBRATION_FOLDS = 3
 
 
 def softmax(scores: np.ndarray, temperature: float | np.ndarray = 1.0) -> np.ndarray:
+    """Prediction calls this, and importing scipy's would add 0.2 s to it."""
     scaled = scores.astype(np.float64) / temperature
     exponentials = np.exp(scaled - scaled.max(axis=1, keepdims=True))
     return exponentials / exponentials.sum(axis=1, keepdims=True)
@@ -20,6 +21,9 @@ def softmax(scores: np.ndarray, temperature: float | np.ndarray = 1.0) -> np.nda
 
 def fit_temperature(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The temperature with the least log loss on scores of clips that the model never saw."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
     rows = np.arange(len(labels))
     known = scores > UNSEEN_CLASS
     usable = known[rows, labels]
@@ -29,13 +33,13 @@ def fit_temperature(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     doubt = 1 / (usable.sum() + 1)
     wanted = known * doubt / known.sum(axis=1, keepdims=True)
     wanted[rows, labels] += 1 - doubt
-    scores, wanted = scores[usable], wanted[usable]
+    scores, wanted = scores[usable].astype(np.float64), wanted[usable]
 
-    def loss(temperature: float) -> float:
-        return -(wanted * np.log(softmax(scores, temperature) + 1e-300)).sum()
+    def loss(exponent: float) -> float:
+        return -(wanted * log_softmax(scores / 10**exponent, axis=1)).sum()
 
-    coarse = min(np.logspace(-4, 2, 25), key=loss)
-    return np.array(min(coarse * np.logspace(-0.25, 0.25, 25), key=loss))
+    # Rounded to steps of 5%, so that the last digits of the scores do not move the result.
+    return np.array(10 ** (round(48 * minimize_scalar(loss, bounds=(-4.25, 2.25)).x) / 48))
 
 
 def temperature_from_twin(

@@ -5,38 +5,45 @@ from typing import Any
 import numpy as np
 
 from ser.classifiers import svm
-from ser.classifiers.alternatives import RIVALS
+from ser.classifiers.alternatives import ALTERNATIVES
+from ser.classifiers.calibration import softmax
 from ser.classifiers.scaling import fit_scaler, scale
-from ser.classifiers.search import MOST_SEARCHED, Choice, search
+from ser.classifiers.search import MOST_SEARCHED, search
 from ser.classifiers.settings import SvmSettings
 from ser.core.state import State, nested, part
 from ser.splits.targets import Targets
 
 
-def choose(values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int) -> Choice[Any]:
+def choose(
+    values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int
+) -> tuple[Any, np.ndarray]:
     sample = targets.sample(MOST_SEARCHED, seed)
     values, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
     if settings.classifier == "svm":
-        return svm.choose(values, targets, svm.grid(settings.kernels, settings.gamma, settings.c))
-    rival = RIVALS[settings.classifier]
+        return svm.choose(values, targets, settings)
+    other = ALTERNATIVES[settings.classifier]
 
     def held_scores(candidate: Any, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
-        return rival.scores(rival.fit(values[seen], targets[seen], candidate, seed), values[held])
+        return other.scores(other.fit(values[seen], targets[seen], candidate, seed), values[held])
 
-    return search(rival.candidates(seed), targets, held_scores)
+    return search(other.candidates(seed), targets, held_scores)
 
 
 def fit(values: np.ndarray, targets: Targets, kind: str, setting: Any, seed: int) -> State:
     scaler = fit_scaler(values)
-    solve = svm.fit if kind == "svm" else RIVALS[kind].fit
+    solve = svm.fit if kind == "svm" else ALTERNATIVES[kind].fit
     state = solve(_unit(scaler, values), targets, setting, seed)
     return nested("scaler", scaler) | nested(kind, state)
 
 
 def scores(state: State, values: np.ndarray) -> np.ndarray:
-    kind = next(kind for kind in ("svm", *RIVALS) if part(state, kind))
-    score = svm.scores if kind == "svm" else RIVALS[kind].scores
+    kind = next(kind for kind in ("svm", *ALTERNATIVES) if part(state, kind))
+    score = svm.scores if kind == "svm" else ALTERNATIVES[kind].scores
     return score(part(state, kind), _unit(part(state, "scaler"), values))
+
+
+def probabilities(state: State, values: np.ndarray) -> np.ndarray:
+    return softmax(scores(state, values), state["temperature"])
 
 
 def notes(kind: str, clips: int) -> list[str]:

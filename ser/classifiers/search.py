@@ -1,8 +1,7 @@
 """Choosing a setting on speaker-disjoint folds inside the training part."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,23 +15,18 @@ MOST_SEARCHED = 2000
 Setting = TypeVar("Setting")
 
 
-@dataclass(frozen=True)
-class Choice(Generic[Setting]):
-    """The temperature suits only features that were not themselves fitted to the labels."""
-
-    setting: Setting
-    temperature: np.ndarray
-
-
 def search(
     candidates: Sequence[Setting],
     targets: Targets,
     held_scores: Callable[[Setting, np.ndarray, np.ndarray], np.ndarray],
-) -> Choice[Setting]:
-    """The first candidate with the highest UAR. `held_scores` fits some rows and scores others."""
+) -> tuple[Setting, np.ndarray]:
+    """The first candidate with the highest UAR. `held_scores` fits some rows and scores others.
+
+    The temperature that comes with it suits only features that were not fitted to the labels.
+    """
     folds = list(targets.inner_folds(INNER_FOLDS))
     if not folds:
-        return Choice(candidates[0], np.array(1.0))
+        return candidates[0], np.array(1.0)
     held = targets[np.concatenate([rows for _, rows in folds])]
     weights = held.balancing_weights()[held.labels]
     results = []
@@ -43,4 +37,4 @@ def search(
         if correct.all():
             break
     _, chosen, scores = max(results, key=lambda result: result[0])
-    return Choice(chosen, fit_temperature(scores, held.labels))
+    return chosen, fit_temperature(scores, held.labels)

@@ -1,13 +1,14 @@
-"""A support vector machine whose whole search shares one matrix of dot products."""
+"""scikit-learn's SVM as plain arrays, as bundles hold no pickle. A search shares dot products."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from ser.classifiers.calibration import UNSEEN_CLASS
-from ser.classifiers.search import Choice, search
+from ser.classifiers.search import search
+from ser.classifiers.settings import SvmSettings
 from ser.core.state import State, blocks
 from ser.splits.targets import Targets
 
@@ -18,47 +19,41 @@ MOST_EXACT = 6000
 LANDMARKS = 1024
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     kernel: str
     gamma: float
     c: float
 
-    def apply(self, dots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def matrix(self, dots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The kernel, from the dot products and the squared norms of both sides."""
         if self.kernel == "rbf":
             return np.exp(-self.gamma * np.maximum(left[:, None] + right - 2 * dots, 0))
         return (self.gamma * dots + 1) ** 3 if self.kernel == "poly" else dots
 
+    def among(self, dots: np.ndarray) -> np.ndarray:
+        return self.matrix(dots, dots.diagonal(), dots.diagonal())
+
     def between(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         left, right = left.astype(np.float64), right.astype(np.float64)
-        return self.apply(left @ right.T, (left**2).sum(axis=1), (right**2).sum(axis=1))
-
-
-def grid(kernels: Sequence[str], gammas: Sequence[float], cs: Sequence[float]) -> list[Candidate]:
-    return [
-        Candidate(kernel, gamma, c)
-        for kernel in kernels
-        for gamma in ([0.0] if kernel == "linear" else gammas)
-        for c in cs
-    ]
+        return self.matrix(left @ right.T, (left**2).sum(axis=1), (right**2).sum(axis=1))
 
 
 def choose(
-    values: np.ndarray, targets: Targets, candidates: Sequence[Candidate]
-) -> Choice[Candidate]:
-    dots = _dots(values)
-    norms = dots.diagonal()
-    latest: dict[tuple[str, float], np.ndarray] = {}
+    values: np.ndarray, targets: Targets, settings: SvmSettings
+) -> tuple[Candidate, np.ndarray]:
+    candidates = [
+        Candidate(name, gamma, c)
+        for name in settings.kernels
+        for gamma in ([0.0] if name == "linear" else settings.gamma)
+        for c in settings.c
+    ]
+    dots = (values @ values.T).astype(np.float64)
+    matrix_of = lru_cache(maxsize=1)(lambda name, gamma: Candidate(name, gamma, 0).among(dots))
 
     def held_scores(candidate: Candidate, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
-        key = candidate.kernel, candidate.gamma
-        if key not in latest:
-            latest.clear()
-            latest[key] = candidate.apply(dots, norms, norms)
-        kernel = latest[key]
-        state = _solve(kernel[np.ix_(seen, seen)], targets[seen], candidate.c)
-        return _class_scores(state, kernel[np.ix_(held, seen)] @ state["weights"])
+        matrix = matrix_of(candidate.kernel, candidate.gamma)
+        state = _solve(matrix[np.ix_(seen, seen)], targets[seen], candidate.c)
+        return _class_scores(state, matrix[np.ix_(held, seen)] @ state["weights"])
 
     return search(candidates, targets, held_scores)
 
@@ -67,10 +62,8 @@ def fit(values: np.ndarray, targets: Targets, candidate: Candidate, seed: int) -
     if len(values) > MOST_EXACT:
         state = _fit_approximate(values, targets, candidate, seed)
     else:
-        dots = _dots(values)
-        state = _solve(
-            candidate.apply(dots, dots.diagonal(), dots.diagonal()), targets, candidate.c
-        )
+        matrix = candidate.among((values @ values.T).astype(np.float64))
+        state = _solve(matrix, targets, candidate.c)
         support = state["weights"].any(axis=1)
         weights, points = state["weights"][support], values[support]
         if candidate.kernel == "linear":
@@ -90,10 +83,6 @@ def scores(state: State, values: np.ndarray) -> np.ndarray:
         for block in blocks(values)
     ]
     return _class_scores(state, np.vstack(margins))
-
-
-def _dots(values: np.ndarray) -> np.ndarray:
-    return (values @ values.T).astype(np.float64)
 
 
 def _solve(kernel: np.ndarray, targets: Targets, c: float) -> State:
@@ -119,16 +108,17 @@ def _fit_approximate(
     values: np.ndarray, targets: Targets, candidate: Candidate, seed: int
 ) -> State:
     """Each class against the rest by stochastic descent, on Nystroem features if not linear."""
+    from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import SGDClassifier
 
     state, projection = {}, None
     if candidate.kernel != "linear":
-        points = state["points"] = values[targets.sample(LANDMARKS, seed)].astype(np.float16)
-        strengths, directions = np.linalg.eigh(candidate.between(points, points))
-        kept = strengths > 1e-8 * strengths.max()
-        projection = directions[:, kept] / np.sqrt(strengths[kept])
-        mapped = (candidate.between(block, points) @ projection for block in blocks(values))
-        values = np.vstack([block.astype(np.float32) for block in mapped])
+        points = values[targets.sample(LANDMARKS, seed)].astype(np.float16)
+        mapping = Nystroem(
+            candidate.kernel, gamma=candidate.gamma, n_components=len(points), random_state=seed
+        ).fit(points.astype(np.float64))
+        state["points"], projection = points[mapping.component_indices_], mapping.normalization_.T
+        values = np.vstack([mapping.transform(rows).astype(np.float32) for rows in blocks(values)])
     machine = SGDClassifier(
         alpha=1 / (candidate.c * len(values)),
         class_weight="balanced",
@@ -145,12 +135,8 @@ def _fit_approximate(
 
 def _machines(weights: np.ndarray, bias: np.ndarray, sides: np.ndarray, targets: Targets) -> State:
     """`sides` holds each machine's positive and negative class; -1 is all the others."""
-    return {
-        "weights": weights,
-        "bias": bias,
-        "sides": sides,
-        "class_count": np.array(len(targets.classes)),
-    }
+    count = np.array(len(targets.classes))
+    return {"weights": weights, "bias": bias, "sides": sides, "class_count": count}
 
 
 def _class_scores(state: State, margins: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from ser.audio import RATE
 from ser.core.cache import Arrays, Cache
 from ser.core.files import file_digest
 from ser.features.base import Extractor, FeatureGroup
+from ser.features.mel import mel_filters
 
 WINDOW, HOP, FFT = 400, 160, 512
 FREQUENCIES = np.fft.rfftfreq(FFT, 1 / RATE).astype(np.float32)
@@ -153,17 +154,15 @@ def _filtered(power: np.ndarray, bank: str) -> np.ndarray:
 
 @cache
 def _filter_banks() -> Arrays:
-    """Kept on disk, as importing librosa's filters takes longer than a whole corpus does."""
+    """librosa's chroma filters are kept on disk, as its import takes longer than a whole corpus."""
 
     def make() -> Arrays:
-        from librosa import filters
+        from librosa.filters import chroma
 
-        return {
-            "mel": filters.mel(sr=RATE, n_fft=FFT, n_mels=MELS).T.copy(),
-            "chroma": filters.chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy(),
-        }
+        return {"chroma": chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy()}
 
-    return Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))]).once(make)
+    store = Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))])
+    return store.once(make) | {"mel": mel_filters(FFT, MELS).copy()}
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

@@ -5,6 +5,9 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
+from huggingface_hub import constants, errors, hf_hub_download
+from huggingface_hub.file_download import _CACHED_NO_EXIST, try_to_load_from_cache
+
 from ser.errors import SerError
 from ser.features.digests import weights_digest
 from ser.features.weight_files import CONFIG, PICKLES, SAFETENSORS, in_folder, weight_files
@@ -44,24 +47,22 @@ def snapshot(model: str, parameter: str) -> Path:
                 file=sys.stderr,
             )
             return cached
+        # Without the scheme, and without a mirror's password.
+        host = constants.ENDPOINT.rpartition("//")[2].rpartition("@")[2]
         raise SerError(
             f"{parameter}: {model} is no folder, and could not be downloaded from "
-            f"{_endpoint()}. {_advice(error, revision)}"
+            f"{host}. {_advice(error, revision)}"
         ) from error
 
 
 def cached_commits(name: str) -> list[str]:
     """The commits of a model that need no download."""
-    from huggingface_hub import constants
-
     snapshots = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]), "snapshots")
     commits = sorted(folder.name for folder in snapshots.glob("*"))
     return [commit for commit in commits if _cached(name, commit, FORMS)]
 
 
 def _cached(name: str, revision: str, forms: tuple[str, ...]) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
     try:
         config = try_to_load_from_cache(name, CONFIG, revision=revision)
     except ValueError:  # It is no name, which the download will say.
@@ -72,8 +73,6 @@ def _cached(name: str, revision: str, forms: tuple[str, ...]) -> Path | None:
 
 
 def _download(name: str, revision: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
     # Another program may have cached a pickle where the commit also has safetensors.
     folder = _cached(name, revision, PICKLES)
     folder = folder or Path(hf_hub_download(name, CONFIG, revision=revision)).parent
@@ -83,14 +82,11 @@ def _download(name: str, revision: str) -> Path:
 
 
 def _download_file(name: str, commit: str, file: str) -> Path | None:
-    from huggingface_hub import _CACHED_NO_EXIST, hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
     if try_to_load_from_cache(name, file, revision=commit) is _CACHED_NO_EXIST:
         return None
     try:
         path = Path(hf_hub_download(name, file, revision=commit))
-    except RemoteEntryNotFoundError:
+    except errors.RemoteEntryNotFoundError:
         return None
     # The client checks only the length. It links to a large file by the hub's SHA-256 of it.
     promised = path.readlink().name if path.is_symlink() else ""
@@ -102,8 +98,6 @@ def _download_file(name: str, commit: str, file: str) -> Path | None:
 
 
 def _advice(error: Exception, revision: str) -> str:
-    from huggingface_hub import constants, errors
-
     folder = "or give a folder that holds the model."
     if isinstance(error, errors.GatedRepoError):
         return "It is gated: accept its terms on its page, and log in with `hf auth login`."
@@ -119,10 +113,3 @@ def _advice(error: Exception, revision: str) -> str:
     cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else None
     reason = str(cause or error).strip().partition("\n")[0] or type(cause or error).__name__
     return f"The cause: {reason.rstrip('.')}. Check the connection and run again, {folder}"
-
-
-def _endpoint() -> str:
-    from huggingface_hub import constants
-
-    # Without the scheme, and without a mirror's password.
-    return constants.ENDPOINT.rpartition("//")[2].rpartition("@")[2]

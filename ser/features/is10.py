@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from ser.features.base import FeatureGroup
-from ser.features.smile import Is10
+from ser.features.smile import SmileGroup
 
 
 @dataclass(frozen=True)
-class Group(Is10):
-    def whole(self) -> FeatureGroup:
-        return Is10()
+class Group(SmileGroup):
+    feature_set = "IS10"

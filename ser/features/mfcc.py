@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from ser.features import is10
 from ser.features.base import Extractor, FeatureGroup
-from ser.features.smile import Is10
 
 
 @dataclass(frozen=True)
-class Group(Is10):
+class Group(is10.Group):
     def whole(self) -> FeatureGroup:
-        return Is10()
+        return is10.Group()
 
     def columns(self) -> list[str]:
         return [name for name in self.whole().columns() if name.startswith("mfcc_sma")]

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ser.errors import SerError
-from ser.features import hub
 from ser.features.digests import weights_digest
 from ser.features.weight_files import CONFIG, PICKLES, SAFETENSORS, in_folder, weight_files
 
@@ -53,6 +52,8 @@ def find(model: str, model_type: str, parameter: str) -> Pretrained:
     if folder.is_dir():
         files, commit = _own_files(folder, parameter), None
     else:
+        from ser.features import hub
+
         folder = hub.snapshot(model, parameter)
         files, commit = weight_files(in_folder(folder), hub.FORMS), folder.name
     try:

@@ -8,7 +8,6 @@ import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +21,12 @@ if TYPE_CHECKING:
     from opensmile.core.lib import OpenSMILE
 
 SOURCE, SINK = "extsource", "extsink"
+INCLUDES = {
+    "source": "standard_external_wave_input.conf.inc",
+    "sink": "standard_external_data_output_single.conf.inc",
+    "bufferModeRbConf": "BufferModeRb.conf.inc",
+    "frameModeFunctionalsConf": "FrameModeFunctionals.conf.inc",
+}
 FEWEST_SAMPLES = 1600
 FULL_SCALE = 32768
 
@@ -42,13 +47,6 @@ class SmileGroup(FeatureGroup):
         # The library's first start fills tables that all threads share.
         _names(self.feature_set)
         return partial(_functionals, self.feature_set)
-
-
-@dataclass(frozen=True)
-class Is10(SmileGroup):
-    """Stands here because two groups extract it."""
-
-    feature_set = "IS10"
 
 
 def _functionals(feature_set: str, samples: np.ndarray) -> np.ndarray:
@@ -83,24 +81,15 @@ def _started(feature_set: str) -> Iterator["OpenSMILE"]:
 
     root = Path(lib.root, "config")
     config = os.fsencode(root / f"{FeatureSet[feature_set].value}.conf")
-    options = _options(root / "shared")
-    flat = lib.c_char_p_arr([os.fsencode(part) for pair in options.items() for part in pair])
+    options = [part for name, file in INCLUDES.items() for part in (name, root / "shared" / file)]
+    flat = lib.c_char_p_arr([os.fsencode(part) for part in options])
     smile = lib.OpenSMILE()
     smile._smileobj, smile._callbacks = lib.smileapi.smile_new(), []
     try:
         quiet = (0, False, False, ctypes.c_void_p())
         smile._check_smile_result(
-            lib.smileapi.smile_initialize(smile._smileobj, config, len(options), flat, *quiet)
+            lib.smileapi.smile_initialize(smile._smileobj, config, len(INCLUDES), flat, *quiet)
         )
         yield smile
     finally:
         smile.free()
-
-
-def _options(shared: Path) -> dict[str, Path]:
-    return {
-        "source": shared / "standard_external_wave_input.conf.inc",
-        "sink": shared / "standard_external_data_output_single.conf.inc",
-        "bufferModeRbConf": shared / "BufferModeRb.conf.inc",
-        "frameModeFunctionalsConf": shared / "FrameModeFunctionals.conf.inc",
-    }

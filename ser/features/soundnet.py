@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from ser.audio import RATE
+from ser.core.cache import cache_root
 from ser.core.files import file_digest, made_once
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
@@ -134,8 +135,6 @@ def _tensor(view: Any) -> np.ndarray:
 
 
 def _download() -> Path:
-    from ser.core.cache import cache_root
-
     try:
         return made_once(cache_root() / "weights" / "soundnet8", _unpack) / FILE_NAME
     except (OSError, ValueError, zipfile.BadZipFile) as error:

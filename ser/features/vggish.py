@@ -4,7 +4,6 @@ import os
 import tarfile
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from http.client import HTTPException
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ser.compute.startup import environment_defaults
+from ser.core.cache import cache_root
 from ser.core.code import digest_files
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
@@ -40,14 +40,10 @@ class Group(FeatureGroup):
         return [f"embedding_{index}" for index in range(WIDTH)]
 
     def record(self) -> dict[str, Any]:
-        with _tensorflow_settings():
-            folder, digest = _find(self.model)
-            _load(folder, digest)
-        return {"weights": digest, "tensorflow": _libraries()[0].__version__}
+        return {"weights": _open(self.model)[1], "tensorflow": _libraries()[0].__version__}
 
     def load(self) -> Extractor:
-        with _tensorflow_settings():
-            return partial(_embed, _load(*_find(self.model)))
+        return partial(_embed, _open(self.model)[0])
 
 
 def _embed(model: Model, samples: np.ndarray) -> np.ndarray:
@@ -65,15 +61,21 @@ def _pieces(waveform: np.ndarray) -> Iterator[np.ndarray]:
         yield waveform[last_start:]
 
 
-def _find(model: str) -> tuple[Path, str]:
-    """The SavedModel's folder, downloaded if need be, and the digest of its graph and weights."""
-    tensorflow, hub = _libraries()
-    unreachable = (OSError, HTTPException, tarfile.TarError, tensorflow.errors.OpError)
-    try:
-        folder = Path(hub.resolve(os.path.expanduser(model)))  # noqa: PTH111 (Path breaks URLs)
-        return folder, digest_files([folder / "saved_model.pb", *folder.glob("variables/var*")])
-    except unreachable as error:
-        raise SerError(f"Cannot get VGGish from {model} ({error}). {FIX}") from error
+def _open(model: str) -> tuple[Model, str]:
+    """The SavedModel, downloaded if need be, and the digest of its graph and weights."""
+    # By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp.
+    with environment_defaults(
+        TF_CPP_MIN_LOG_LEVEL="3",
+        TF_FORCE_GPU_ALLOW_GROWTH="true",
+        TFHUB_CACHE_DIR=str(cache_root() / "weights" / "vggish"),
+    ):
+        tensorflow, hub = _libraries()
+        try:
+            folder = Path(hub.resolve(os.path.expanduser(model)))  # noqa: PTH111 (Path breaks URLs)
+            digest = digest_files([folder / "saved_model.pb", *folder.glob("variables/var*")])
+        except (OSError, HTTPException, tarfile.TarError, tensorflow.errors.OpError) as error:
+            raise SerError(f"Cannot get VGGish from {model} ({error}). {FIX}") from error
+        return _load(folder, digest), digest
 
 
 @lru_cache(maxsize=1)
@@ -91,17 +93,6 @@ def _load(folder: Path, digest: str) -> Model:
     if trial.shape != (1, WIDTH) or not np.isfinite(trial).all():
         raise SerError(f"The model in {folder} gives no {WIDTH} finite values for a patch. {FIX}")
     return model
-
-
-def _tensorflow_settings() -> AbstractContextManager[None]:
-    """By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp."""
-    from ser.core.cache import cache_root
-
-    return environment_defaults(
-        TF_CPP_MIN_LOG_LEVEL="3",
-        TF_FORCE_GPU_ALLOW_GROWTH="true",
-        TFHUB_CACHE_DIR=str(cache_root() / "weights" / "vggish"),
-    )
 
 
 def _libraries() -> tuple[ModuleType, ModuleType]:

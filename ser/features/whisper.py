@@ -5,7 +5,6 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ser.features import hub
 from ser.features.base import FLOAT32_TOLERANCE, Extractor, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, find, resolve_precision
 
@@ -59,6 +58,8 @@ class Group(FeatureGroup):
         return self._at(commit) if commit else self
 
     def cached_revisions(self) -> list[FeatureGroup]:
+        from ser.features import hub
+
         if self.field_on_disk():
             return []
         return [self._at(commit) for commit in hub.cached_commits(self.model.partition("@")[0])]

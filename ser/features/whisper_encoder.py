@@ -5,8 +5,8 @@ Each clip runs alone, so its values cannot depend on any other clip.
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from torch.nn import functional
 from ser.audio import RATE
 from ser.compute.device import pick_device
 from ser.compute.torch_internals import linear
+from ser.features.mel import mel_filters
 from ser.features.pretrained import Pretrained
 
 WINDOW, HOP = 400, 160
@@ -24,24 +25,29 @@ ROW_STEP, KEY_STEP = 8, 32
 """A CPU compiles a kernel for each shape, so rows and keys are filled up to multiples of these."""
 MOST_SCORES = 2**20
 """Attention scores at a time: about what the processor's cache holds."""
-Layer = Callable[[Tensor], Tensor]
+Layer, Reader = Callable[[Tensor], Tensor], Callable[[str], Tensor]
 
 
-@dataclass(frozen=True)
 class Block:
-    heads: int
-    attention_norm: Layer
-    query_key_value: Layer
-    attention_out: Layer
-    mlp_norm: Layer
-    expand: Layer
-    contract: Layer
+    def __init__(self, read: Reader, name: str, heads: int, dtype: torch.dtype) -> None:
+        attention, self.heads = f"{name}.self_attn", heads
+        query, value = (read(f"{attention}.{part}_proj.bias") for part in "qv")
+        scale = (len(query) // heads) ** -0.5
+        weights = [read(f"{attention}.{part}_proj.weight") for part in "qkv"]
+        weight = torch.cat([part.to(dtype) for part in (weights[0] * scale, *weights[1:])])
+        bias = torch.cat([query * scale, torch.zeros_like(query), value])
+        self.attention_norm = _layer_norm(read, f"{attention}_layer_norm")
+        self.query_key_value = linear(weight, bias.to(dtype))
+        self.attention_out = _linear(read, f"{attention}.out_proj", dtype)
+        self.mlp_norm = _layer_norm(read, f"{name}.final_layer_norm")
+        self.expand = _linear(read, f"{name}.fc1", dtype, gelu=True)
+        self.contract = _linear(read, f"{name}.fc2", dtype)
 
-    def __call__(self, states: Tensor, length: int, beyond: Tensor, bias: Tensor) -> "Output":
-        """`beyond` holds further keys and values, and `bias` weighs every key."""
+    def __call__(self, states: Tensor, length: int, padding: Tensor, bias: Tensor) -> "Output":
+        """`padding` holds the keys and values after the clip's end, and `bias` weighs every key."""
         projected = self.query_key_value(self.attention_norm(states))
         heads = projected.view(len(states), 3, self.heads, -1).permute(1, 2, 0, 3)
-        key, value = torch.cat([heads[1:], beyond], dim=2)
+        key, value = torch.cat([heads[1:], padding], dim=2)
         attended = _attend(heads[0], key, value, bias)
         states = states + self.attention_out(attended)
         activations = self.expand(self.mlp_norm(states))
@@ -61,8 +67,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     return attended.flatten(1)
 
 
-@dataclass
-class Output:
+class Output(NamedTuple):
     """What one block makes of a window: a row for each 20 ms, and filler from `length` on."""
 
     length: int
@@ -85,15 +90,19 @@ class Encoder:
 
     def __init__(self, model: Pretrained, depth: int, precision: str) -> None:
         self.device, self.dtype = pick_device(), getattr(torch, precision)
-        read = model.tensors("model.")
-        self._read = lambda name: read(f"encoder.{name}").to(self.device)
-        self.filters = mel_filters(model.config["num_mel_bins"]).to(self.device)
-        self.positions = self._read("embed_positions.weight").clone()
-        self.convolutions = [self._linear(name, gelu=True) for name in ("conv1", "conv2")]
-        heads = model.config["encoder_attention_heads"]
-        self.blocks = [self._block(f"layers.{index}", heads) for index in range(depth)]
-        self.attend_to(np.zeros((depth, 2, heads, 0, model.config["d_model"] // heads)))
-        del self._read  # It keeps the whole weights file mapped.
+        stored, config = model.tensors("model."), model.config
+
+        def read(name: str) -> Tensor:
+            """Whatever is kept must be a copy, or it keeps the whole weights file mapped."""
+            return stored(f"encoder.{name}").to(self.device)
+
+        filters = mel_filters(WINDOW, config["num_mel_bins"], np.float64)
+        self.filters = torch.tensor(filters, dtype=torch.float32, device=self.device)
+        self.positions = read("embed_positions.weight").clone()
+        self.convolutions = [_linear(read, f"conv{n}", self.dtype, gelu=True) for n in (1, 2)]
+        heads = config["encoder_attention_heads"]
+        self.blocks = [Block(read, f"layers.{n}", heads, self.dtype) for n in range(depth)]
+        self.attend_to(np.zeros((depth, 2, heads, 0, config["d_model"] // heads)))
 
     def padding_of_a_window(self) -> np.ndarray:
         """Keys and values for `attend_to`, which let clips attend to the padding that they lack.
@@ -122,10 +131,10 @@ class Encoder:
 
     def layers(self, window: np.ndarray) -> Iterator[Output]:
         states, length = self._embed(self._log_mel(torch.tensor(window, device=self.device)))
-        beyond, bias = self._further_keys(len(states), length)
+        padding, bias = self._padding_after(len(states), length)
         output = None
-        for block, further in zip(self.blocks, beyond, strict=True):
-            output = block(output.states if output else states, length, further, bias)
+        for block, keys in zip(self.blocks, padding, strict=True):
+            output = block(output.states if output else states, length, keys, bias)
             yield output
 
     @torch.inference_mode()
@@ -146,7 +155,7 @@ class Encoder:
             states = convolution(padded.unfold(0, 3, stride).flatten(1))
         return states + functional.pad(self.positions[:length], (0, 0, 0, rows - length)), length
 
-    def _further_keys(self, rows: int, length: int) -> tuple[Tensor, Tensor]:
+    def _padding_after(self, rows: int, length: int) -> tuple[Tensor, Tensor]:
         """Each block's padding after the clip's end, and a bias that hides all filler."""
         first = min(length // PADDING_STRIDE + 1, self.padding_keys)
         end = rows + self.padding_keys - first
@@ -160,44 +169,16 @@ class Encoder:
         levels = ((spectrum.real**2 + spectrum.imag**2) @ self.filters).clamp(min=1e-10).log10()
         return (levels.maximum(levels.max() - 8) + 4) / 4
 
-    def _block(self, name: str, heads: int) -> Block:
-        attention = f"{name}.self_attn"
-        query, value = (self._read(f"{attention}.{part}_proj.bias") for part in "qv")
-        scale = (len(query) // heads) ** -0.5
-        weights = [self._read(f"{attention}.{part}_proj.weight") for part in "qkv"]
-        weight = torch.cat([part.to(self.dtype) for part in (weights[0] * scale, *weights[1:])])
-        bias = torch.cat([query * scale, torch.zeros_like(query), value])
-        return Block(
-            heads,
-            self._norm(f"{attention}_layer_norm"),
-            linear(weight, bias.to(self.dtype)),
-            self._linear(f"{attention}.out_proj"),
-            self._norm(f"{name}.final_layer_norm"),
-            self._linear(f"{name}.fc1", gelu=True),
-            self._linear(f"{name}.fc2"),
-        )
 
-    def _linear(self, name: str, gelu: bool = False) -> Layer:
-        weight, bias = self._pair(name)
-        return linear(weight.flatten(1).to(self.dtype), bias.to(self.dtype, copy=True), gelu)
+def _linear(read: Reader, name: str, dtype: torch.dtype, gelu: bool = False) -> Layer:
+    weight, bias = read(f"{name}.weight").flatten(1), read(f"{name}.bias")
+    return linear(weight.to(dtype), bias.to(dtype, copy=True), gelu)
 
-    def _norm(self, name: str) -> Layer:
-        weight, bias = (values.clone() for values in self._pair(name))
-        return lambda states: functional.layer_norm(states, weight.shape, weight, bias)
 
-    def _pair(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._read(f"{name}.weight"), self._read(f"{name}.bias")
+def _layer_norm(read: Reader, name: str) -> Layer:
+    weight, bias = read(f"{name}.weight").clone(), read(f"{name}.bias").clone()
+    return lambda states: functional.layer_norm(states, weight.shape, weight, bias)
 
 
 def _filled(count: int, step: int) -> int:
     return math.ceil(count / step) * step
-
-
-def mel_filters(count: int) -> Tensor:
-    """Slaney's triangles, (frequencies, count). Importing librosa's would double start-up time."""
-    step = math.log(6.4) / 27
-    mels = np.linspace(0, 15 + math.log(RATE / 2 / 1000) / step, count + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * step))
-    hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)
-    triangles = [np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(count)]
-    return torch.tensor(np.transpose(triangles) * 2 / (edges[2:] - edges[:-2]), dtype=torch.float32)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -17,25 +16,10 @@ from ser.nn.optimizers import optimizer
 from ser.nn.settings import Schedule
 from ser.splits.targets import Targets
 
-Network = TypeVar("Network", bound=nn.Module)
 Batch = tuple[Tensor, ...]
+Trained = tuple[State, np.ndarray]
+"""Weights, and the loss in each epoch."""
 LEAK = 0.01
-
-
-class Dropout(nn.Dropout):
-    """Draws 16 random bits a value. On a CPU, torch's own takes a third of SCBAMM's time."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and self.p):
-            return values
-        return values * kept(values, self.p).mul_(1 / (1 - self.p))
-
-
-def kept(values: Tensor, dropped: float) -> Tensor:
-    """Ones in the shape of `values`, with that share of them zero."""
-    words = torch.empty(math.ceil(values.numel() / 4), dtype=torch.int64, device=values.device)
-    draws = words.random_(-(2**63), None).view(torch.int16)[: values.numel()]
-    return draws.ge_(int(dropped * 2**16) - 2**15).view(values.shape).to(values.dtype)
 
 
 def train(
@@ -43,7 +27,6 @@ def train(
     loss_of: Callable[..., Tensor],
     batches: Callable[[], Iterable[Batch]],
     schedule: Schedule,
-    *,
     decay: bool = True,
 ) -> np.ndarray:
     """Train on a fresh `batches()` each epoch, and return each epoch's mean loss.
@@ -108,6 +91,6 @@ def weights_of(network: nn.Module) -> State:
     return state
 
 
-def restore(network: Network, weights: State) -> Network:
+def restore(network: nn.Module, weights: State) -> None:
     network.load_state_dict({name: tensor(value) for name, value in weights.items()}, assign=True)
-    return network.eval()
+    network.eval()

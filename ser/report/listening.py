@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ser.audio import RATE
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.core import layout
@@ -14,7 +15,7 @@ from ser.core.tables import read_ids, read_record, rows_by_id, stream_sequences
 from ser.evaluation.scoring import System
 from ser.report import media
 from ser.report.canvas import Axis, Chart
-from ser.report.spectrogram import RATE, frequency_axis, spectrogram
+from ser.report.spectrogram import frequency_axis, spectrogram
 
 MOST_AVERAGED = 900
 MOST_ATTENDED = 8

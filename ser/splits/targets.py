@@ -31,16 +31,13 @@ class Targets:
 
     def inner_folds(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rows to fit on and rows to score, with no session on both sides."""
-        _, sessions, sizes = np.unique(self.sessions, return_inverse=True, return_counts=True)
-        filled = np.zeros(min(count, len(sizes)), int)
-        fold_of = np.empty(len(sizes), int)
-        for session in np.argsort(-sizes, kind="stable"):
-            fold_of[session] = filled.argmin()
-            filled[fold_of[session]] += sizes[session]
-        for fold in range(len(filled)):
-            held = fold_of[sessions] == fold
-            if len(np.unique(self.labels[~held])) > 1:
-                yield np.flatnonzero(~held), np.flatnonzero(held)
+        from sklearn.model_selection import GroupKFold
+
+        if (count := min(count, len(np.unique(self.sessions)))) > 1:
+            # GroupKFold deals the highest of equally large groups first, and we want the earliest.
+            for seen, held in GroupKFold(count).split(self.labels, groups=-self.sessions):
+                if len(np.unique(self.labels[seen])) > 1:
+                    yield seen, held
 
     def sample(self, most: int, seed: int) -> np.ndarray:
         """At most `most` rows, in order, taking rare classes whole."""

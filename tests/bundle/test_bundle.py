@@ -16,7 +16,7 @@ from ser.bundle.storage import FORMAT, read_bundle, write_bundle
 from ser.core.code import ROOT
 from ser.corpora.synthetic import generate, speak
 from ser.errors import SerError
-from ser.features import frames, loading, smile, whisper
+from ser.features import frames, is10, loading, smile, whisper
 from ser.features.whisper_encoder import Encoder
 from tests.mock_hub import mock_hub, saved_as
 from tests.projects import SYSTEMS, Project, only, tiny_whisper
@@ -143,7 +143,7 @@ def after(owner, name, change):
 
 def smallest_doubled(values):
     """Three of IS10's MFCC columns, which are far smaller than its largest."""
-    names = smile.Is10().columns()
+    names = is10.Group().columns()
     slopes = [names.index(f"mfcc_sma_de[{number}]_linregc1") for number in (3, 4, 5)]
     values[slopes] *= 2
     return values

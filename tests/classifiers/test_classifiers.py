@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from ser.classifiers import classifier, svm
-from ser.classifiers.alternatives import LEAST_VOTE, RIVALS
+from ser.classifiers.alternatives import ALTERNATIVES, LEAST_VOTE
 from ser.classifiers.calibration import fit_temperature, softmax
 from ser.classifiers.settings import SvmSettings
 from ser.splits.targets import Targets
@@ -39,7 +39,7 @@ def test_svm_scores_are_each_classs_worst_margin(kernel, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("kernel", svm.KERNELS)
 def test_the_approximate_svm_agrees_with_the_exact_one(kernel, classes, monkeypatch):
     (values, targets), (new, _) = blobs(classes, 1500), blobs(classes, 500, seed=1)
     candidate = svm.Candidate(kernel, 0.5, 1)
@@ -64,9 +64,9 @@ def test_the_approximate_svm_agrees_with_the_exact_one(kernel, classes, monkeypa
         ),
     ],
 )
-def test_rivals_give_scikit_learns_probabilities(kind, setting, reference, classes):
+def test_alternatives_give_scikit_learns_probabilities(kind, setting, reference, classes):
     (values, targets), (new, _) = blobs(classes), blobs(classes, seed=1)
-    scores = RIVALS[kind].scores(RIVALS[kind].fit(values, targets, setting, 0), new)
+    scores = ALTERNATIVES[kind].scores(ALTERNATIVES[kind].fit(values, targets, setting, 0), new)
     ours = softmax(scores) if kind == "logistic" else np.exp(scores) - LEAST_VOTE
     np.testing.assert_allclose(
         ours, reference.fit(values, targets.labels).predict_proba(new), atol=1e-4
@@ -78,7 +78,7 @@ def test_the_search_finds_the_kernel_that_the_classes_need():
     ring = np.linalg.norm(values, axis=1) > 1.2
     targets = Targets.of(ring.astype(str), np.arange(200) % 5)
     settings = SvmSettings(c=(10,), classifier="svm", kernels=("linear", "rbf"), gamma=(0.001, 2))
-    assert classifier.choose(values, targets, settings, 0).setting == svm.Candidate("rbf", 2, 10)
+    assert classifier.choose(values, targets, settings, 0)[0] == svm.Candidate("rbf", 2, 10)
 
 
 def test_a_class_that_training_lacks_is_never_predicted():
@@ -105,3 +105,9 @@ def test_inner_folds_never_split_a_speaker(clips):
         assert sorted([*seen, *held]) == list(range(len(clips)))
         scored += list(held)
     assert len(scored) == len(set(scored))
+
+
+def test_equally_large_speakers_are_dealt_in_order_of_appearance_whatever_their_names():
+    for speakers in ("uuvvwwxx", "xxwwvvuu"):
+        folds = Targets.of("ab" * 4, speakers).inner_folds(3)
+        assert [list(held) for _, held in folds] == [[0, 1, 6, 7], [2, 3], [4, 5]]

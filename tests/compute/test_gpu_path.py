@@ -18,7 +18,7 @@ from ser.nn import cuda_graphs as graphs
 from ser.nn import training as network
 from ser.nn.optimizers import optimizer
 from ser.splits.targets import Targets
-from ser.systems.fusion import networks as fusion
+from ser.systems.fusion import fusion_network, unification
 from ser.systems.scbamm import model as scbamm
 from tests.projects import tiny_settings
 
@@ -66,12 +66,14 @@ def fit_scbamm(seed=0, **changes):
 def fit_fusion(kind, optimizer):
     small = {"epochs": 3, "batch_size": 8, "optimizer": optimizer}
     settings = replace(PARAMS.pretrain, kind=kind, **small)
-    state, _ = fusion.pretrain(
-        GROUPS, GROUPS if kind == "shla" else None, PARAMS.branches, settings, 0
+    state, _ = unification.pretrain(
+        [GROUPS, GROUPS] if kind == "shla" else [GROUPS], PARAMS.branches, settings, 0
     )
-    state, _ = fusion.finetune(state, GROUPS, TARGETS, replace(PARAMS.finetune, **small), 0.2, 0)
-    return fusion.fuse(
-        fusion.unify(state, GROUPS), TARGETS, replace(PARAMS.fusion, **small), 0.2, 0
+    state, _ = unification.finetune(
+        state, GROUPS, TARGETS, replace(PARAMS.finetune, **small), 0.2, 0
+    )
+    return fusion_network.fit(
+        unification.unify(state, GROUPS), TARGETS, replace(PARAMS.fusion, **small), 0.2, 0
     )[0]
 
 

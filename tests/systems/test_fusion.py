@@ -5,7 +5,7 @@ import pytest
 
 from ser.errors import SerError
 from ser.splits.targets import Targets
-from ser.systems.fusion import networks as fusion
+from ser.systems.fusion import unification as fusion
 from tests.projects import Project, only, tiny_settings
 
 PARAMS = tiny_settings({"branches.hidden": {"is10": [24, 20]}})
@@ -23,10 +23,8 @@ def groups(seed=0, clips=90):
 
 @pytest.mark.parametrize("kind", ["ae", "dae", "shla"])
 def test_autoencoders_learn_to_reconstruct(kind):
-    second = groups(1)[0] if kind == "shla" else None
-    state, curve = fusion.pretrain(
-        groups()[0], second, PARAMS.branches, replace(LONGER, kind=kind), 0
-    )
+    sets = [groups()[0], groups(1)[0]] if kind == "shla" else [groups()[0]]
+    state, curve = fusion.pretrain(sets, PARAMS.branches, replace(LONGER, kind=kind), 0)
     assert curve[-1] < curve[0] / 3
     shapes = [state[f"branch.is10.layers.{layer}.weight"].shape for layer in range(3)]
     assert shapes == [(24, 40), (20, 24), (16, 20)]
@@ -35,9 +33,7 @@ def test_autoencoders_learn_to_reconstruct(kind):
 
 def test_corruption_makes_reconstruction_harder():
     def final_loss(kind):
-        return fusion.pretrain(groups()[0], None, PARAMS.branches, replace(LONGER, kind=kind), 0)[
-            1
-        ][-1]
+        return fusion.pretrain([groups()[0]], PARAMS.branches, replace(LONGER, kind=kind), 0)[1][-1]
 
     assert final_loss("dae") > 2 * final_loss("ae")
 
@@ -45,7 +41,7 @@ def test_corruption_makes_reconstruction_harder():
 def test_shlas_penalty_shrinks_the_encoder():
     def size(penalty):
         settings = replace(LONGER, kind="shla", encoder_l2=penalty)
-        state, _ = fusion.pretrain(groups()[0], groups(1)[0], PARAMS.branches, settings, 0)
+        state, _ = fusion.pretrain([groups()[0], groups(1)[0]], PARAMS.branches, settings, 0)
         return np.linalg.norm(state["branch.is10.layers.0.weight"].astype(float))
 
     assert size(0.1) < size(0) / 2
@@ -53,7 +49,7 @@ def test_shlas_penalty_shrinks_the_encoder():
 
 def test_finetuning_starts_from_the_pretrained_weights_and_leaves_them_alone():
     views, targets = groups()
-    pretrained, _ = fusion.pretrain(views, None, PARAMS.branches, LONGER, 0)
+    pretrained, _ = fusion.pretrain([views], PARAMS.branches, LONGER, 0)
     before = {name: value.copy() for name, value in pretrained.items()}
     gentle = replace(PARAMS.finetune, learning_rate=1e-4)
     tuned, _ = fusion.finetune(pretrained, views, targets, gentle, 0.1, 0)
@@ -66,7 +62,7 @@ def test_finetuning_starts_from_the_pretrained_weights_and_leaves_them_alone():
 def test_divergence_names_the_learning_rate():
     wild = replace(LONGER, optimizer="sgd", learning_rate=10)
     with pytest.raises(SerError, match="learning_rate"):
-        fusion.pretrain(groups()[0], None, PARAMS.branches, wild, 0)
+        fusion.pretrain([groups()[0]], PARAMS.branches, wild, 0)
 
 
 @pytest.mark.parametrize(

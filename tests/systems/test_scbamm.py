@@ -1,16 +1,19 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import leaky_relu
 
-from ser.nn.training import Dropout
+from ser.nn.dropout import Dropout
 from ser.splits.targets import Targets
 from ser.systems.scbamm import model as scbamm
-from ser.systems.scbamm.model import Scbamm, Shape
+from ser.systems.scbamm.batching import padded
+from ser.systems.scbamm.network import Dimensions, Network
 from tests.projects import tiny_settings
 
 SETTINGS = tiny_settings().scbamm
@@ -18,7 +21,7 @@ SETTINGS = tiny_settings().scbamm
 
 def network(skip=True, fixed_length=0):
     torch.manual_seed(0)
-    return Scbamm(Shape(5, 8, 4, 3, 1, skip, fixed_length)).eval()
+    return Network(Dimensions(5, 8, 4, 3, 1, skip, fixed_length)).eval()
 
 
 @torch.no_grad()
@@ -40,20 +43,32 @@ def test_it_equals_the_papers_layers_with_torchs_own_bilstm(skip):
     model = network(skip)
     clip = torch.randn(1, 17, 5)
     bilstm = torch.nn.LSTM(16 if skip else 8, 4, batch_first=True, bidirectional=True)
-    backwards = {f"{name}_reverse": value for name, value in model.backwards.state_dict().items()}
-    bilstm.load_state_dict(model.forwards.state_dict() | backwards)
-    first = leaky_relu(model.first(clip))
-    convolved = leaky_relu(model.convolution(leaky_relu(model.second(first)).mT).mT)
+    backwards = {
+        f"{name}_reverse": value for name, value in model.bilstm.backwards.state_dict().items()
+    }
+    bilstm.load_state_dict(model.bilstm.forwards.state_dict() | backwards)
+    first = leaky_relu(model.dense1(clip))
+    second = leaky_relu(model.dense2(first))
+    convolved = leaky_relu(torch.nn.Conv1d.forward(model.convolution, second.mT).mT)
     states = bilstm(torch.cat([convolved, first], 2) if skip else convolved)[0][0]
-    expected = model.output((states @ model.query.weight[0]).softmax(0) @ states)
+    expected = model.output((states @ model.attention.weight[0]).softmax(0) @ states)
     torch.testing.assert_close(model(clip, torch.tensor([17]))[0][0], expected)
 
 
 @torch.no_grad()
 def test_without_the_mask_padding_is_input():
-    model, clip = network(fixed_length=32), torch.randn(1, 32, 5)
-    assert model(clip, torch.tensor([9]))[1][0, 9:].all()
-    assert [model.shape.padded(steps) for steps in (1, 32, 33)] == [32, 32, 64]
+    model = network(fixed_length=32)
+    batches = [padded([np.ones((steps, 5))], model.dims) for steps in (1, 32, 33)]
+    assert [steps.shape[1] for steps, _ in batches] == [32, 32, 64]
+    assert model(*batches[0])[1].all()
+
+
+def test_a_model_of_format_1_gives_the_scores_that_it_gave_then():
+    """Release 1db34ea fitted the state, and computed `scores` and `attention` from `clip`."""
+    stored = safetensors.numpy.load_file(Path(__file__).with_name("scbamm-format-1.safetensors"))
+    scores, (attention,) = scbamm.scores(stored, [stored["clip"]])
+    np.testing.assert_allclose(scores, stored["scores"], atol=1e-5)
+    np.testing.assert_allclose(attention, stored["attention"], atol=1e-6)
 
 
 @pytest.mark.parametrize("variant", ["scbamm", "scbam", "cbam"])
@@ -64,7 +79,7 @@ def test_the_papers_profile_has_the_papers_sizes(variant):
     assert state["network.first.weight"].shape == (512, 36)
     assert state["network.convolution.weight"].shape == (512, 512, 3)
     assert state["network.forwards.weight_ih_l0"].shape == (512, 512 if variant == "cbam" else 1024)
-    assert Shape(*state["shape"]).fixed_length == (0 if variant == "scbamm" else 1024)
+    assert Dimensions(*state["shape"]).fixed_length == (0 if variant == "scbamm" else 1024)
 
 
 def test_it_learns_an_order_in_time_that_averages_hide():
@@ -93,8 +108,8 @@ def test_dropout_drops_its_share_and_keeps_the_scale(share):
 
 def test_one_long_clip_does_not_pad_a_whole_batch(monkeypatch):
     sizes = []
-    forward = Scbamm.forward
-    monkeypatch.setattr(Scbamm, "forward", lambda *a: sizes.append(a[1].shape) or forward(*a))
+    forward = Network.forward
+    monkeypatch.setattr(Network, "forward", lambda *a: sizes.append(a[1].shape) or forward(*a))
     clips = [np.ones((frames, 2), np.float32) for frames in [100] * 11 + [30_000]]
     profile = replace(SETTINGS.quick, epochs=1)
     scbamm.fit(clips, 10, Targets.of("ab" * 6, "x" * 12), "scbamm", profile, 0.1, 0)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ser.classifiers import classifier
-from ser.classifiers.settings import LinearSvmSettings
+from ser.classifiers.settings import LinearSvmSettings, SvmSettings
 from ser.core.cache import Arrays
-from ser.core.state import Groups, nested, rows_of
+from ser.core.state import Groups, concatenate, nested, rows_of
 from ser.crossval.folds import Fold
 from ser.crossval.groups import OnGroups
 from ser.systems.baseline import model
@@ -19,6 +19,10 @@ def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
 
 
 def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:
-    state = model.fit(rows_of(groups, fold.train), fold.targets, settings, seed)
+    values = concatenate(rows_of(groups, fold.train))
+    linear = SvmSettings(c=settings.c, classifier="svm", kernels=("linear",), gamma=())
+    setting, temperature = classifier.choose(values, fold.targets, linear, seed)
+    state = classifier.fit(values, fold.targets, "svm", setting, seed)
+    state["temperature"] = temperature
     held_out = model.probabilities(state, rows_of(groups, fold.held_out))
     return nested("state", state) | {"probabilities": held_out}

@@ -1,4 +1,4 @@
-"""A stack of dense layers: a branch, or the fusion network."""
+"""A stack of dense layers: a branch network, or the fusion network."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -9,26 +9,23 @@ from torch import Tensor, nn
 
 from ser.compute.device import tensor
 from ser.core.state import State, blocks
-from ser.nn.training import LEAK, Dropout, restore
+from ser.nn.dropout import Dropout
+from ser.nn.training import LEAK, restore
+
+LABEL_SMOOTHING = 0.1
 
 
 class Dense(nn.Module):
-    def __init__(self, sizes: Iterable[int], dropout: float = 0.0) -> None:
+    def __init__(self, layers: Iterable[nn.Linear], dropout: float = 0.0) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
-        self.dropout = Dropout(dropout)
+        self.layers, self.dropout = nn.ModuleList(layers), Dropout(dropout)
 
     @classmethod
     def of(cls, weights: State, dropout: float = 0.0) -> "Dense":
         shapes = [weights[f"layers.{index}.weight"].shape for index in range(len(weights) // 2)]
-        sizes = [shapes[0][1], *(outputs for outputs, _ in shapes)] if shapes else []
-        with torch.device("meta"):
-            network = cls(sizes, dropout)
-        return restore(network, weights)
-
-    @property
-    def width(self) -> int:
-        return len([*self.parameters()][-1])
+        network = cls([nn.Linear(*shape[::-1], device="meta") for shape in shapes], dropout)
+        restore(network, weights)
+        return network
 
     def forward(self, values: Tensor) -> Tensor:
         for layer in self.layers:
@@ -38,3 +35,7 @@ class Dense(nn.Module):
     @torch.no_grad()
     def transform(self, values: np.ndarray) -> np.ndarray:
         return np.vstack([self(tensor(block)).cpu().numpy() for block in blocks(values)])
+
+
+def new_layers(*sizes: int) -> list[nn.Linear]:
+    return [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes)]

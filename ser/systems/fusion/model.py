@@ -1,18 +1,19 @@
-"""The classifier that ends the fusion system, and the whole system's probabilities."""
+"""The paper's figure 1, from the extracted features on. A state is nested by stage."""
 
 import numpy as np
 
 from ser.classifiers import classifier
-from ser.classifiers.calibration import softmax
 from ser.core.state import Groups, State, part
-from ser.systems.fusion import networks
+from ser.systems.fusion import unification
+from ser.systems.fusion.dense import Dense
 
 
-def scores(state: State, groups: Groups) -> np.ndarray:
-    """`state` nests what the `finetune`, `fusion` and `svm` stages fitted."""
-    representation = networks.represent(part(state, "finetune"), part(state, "fusion"), groups)
-    return classifier.scores(part(state, "svm"), representation)
+def representation(state: State, groups: Groups) -> np.ndarray:
+    """The last hidden layer of the fusion network, which the SVM reads."""
+    unified = unification.unify(part(state, "finetune"), groups)
+    fusion_network = Dense.of(part(state, "fusion"))
+    return fusion_network.transform(unified)
 
 
 def probabilities(state: State, groups: Groups) -> np.ndarray:
-    return softmax(scores(state, groups), state["svm.temperature"])
+    return classifier.probabilities(part(state, "svm"), representation(state, groups))

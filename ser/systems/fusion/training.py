@@ -1,6 +1,5 @@
 """The fusion system over the folds: autoencoders, branches, fusion network, classifier."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,118 +16,98 @@ from ser.core.tables import read_ids, read_vectors
 from ser.crossval.folds import Fold
 from ser.crossval.groups import OnGroups
 from ser.nn.settings import ModelSettings, Schedule
-from ser.systems.fusion import model, networks
+from ser.systems.fusion import fusion_network, model, unification
 from ser.systems.fusion.settings import BranchSettings, FusionSettings, PretrainSettings
 from ser.systems.fusion.view import write_fusion_view
+
+Pretraining = tuple[BranchSettings, PretrainSettings, int]
+Finetuning, Fusing = tuple[Schedule, float, int], tuple[FusionSettings, float, int]
+"""A network's section of the parameters, the dropout and the seed."""
 
 
 def pretrain(data: Path, params: Params) -> None:
     # The exported model has no test fold, so its second set for SHLA is the user's, if any.
     tables = sorted((data / layout.UNLABELLED).glob("*.parquet"))
     ids = sorted(set(read_ids(tables[0]))) if tables else []
-    unlabelled = {table.stem: read_vectors(table, ids)[1] for table in tables} or None
+    job = partial(_pretrain, {table.stem: read_vectors(table, ids)[1] for table in tables})
     settings = params.get("branches", BranchSettings), params.get("pretrain", PretrainSettings)
-    job = partial(_pretrain, unlabelled)
-    OnGroups(data).run("pretrain", job, (*settings, params.seed), "all", also_reads=tables)
+    OnGroups(data).run("pretrain", job, ((*settings, params.seed),), "all", also_reads=tables)
+
+
+def _pretrain(unlabelled: Groups, groups: Groups, pretraining: Pretraining, fold: Fold) -> Arrays:
+    branches, settings, seed = pretraining
+    sets, transductive = [rows_of(groups, fold.train)], settings.kind == "shla" and branches.enabled
+    if transductive and (second := rows_of(groups, fold.test) if len(fold.test) else unlabelled):
+        sets.append(second)
+    state, curve = unification.pretrain(sets, branches, settings, seed)
+    return nested("state", state | {"transductive": np.array(transductive)}) | {"curve": curve}
 
 
 def finetune(data: Path, params: Params) -> None:
-    settings = params.get("finetune", Schedule), _dropout(params), params.seed
-    OnGroups(data).run("finetune", _finetune, settings, "all", after=["pretrain"])
+    OnGroups(data).run("finetune", _finetune, (_finetuning(params),), "all", after=["pretrain"])
+
+
+def _finetune(groups: Groups, finetuning: Finetuning, fold: Fold) -> Arrays:
+    pretrained, train = part(fold.earlier, "pretrain"), rows_of(groups, fold.train)
+    state, curve = unification.finetune(pretrained, train, fold.targets, *finetuning)
+    return nested("state", state) | {"curve": curve}
 
 
 def fuse(data: Path, params: Params) -> None:
-    settings = params.get("fusion", FusionSettings), _dropout(params), params.seed
     run = OnGroups(data)
-    run.run("fusion", _fuse, settings, "all", after=["finetune"])
+    run.run("fusion", _fuse, (_fusing(params),), "all", after=["finetune"])
     write_fusion_view(run.folds, run.groups)
 
 
-@dataclass(frozen=True)
-class Chain:
-    """The classifier's settings, and those of the networks, which calibration trains again."""
-
-    finetune: Schedule
-    fusion: FusionSettings
-    svm: SvmSettings
-    dropout: float
-    seed: int
+def _fuse(groups: Groups, fusing: Fusing, fold: Fold) -> Arrays:
+    unified = unification.unify(part(fold.earlier, "finetune"), rows_of(groups, fold.train))
+    state, curve = fusion_network.fit(unified, fold.targets, *fusing)
+    return nested("state", state) | {"curve": curve}
 
 
 def classify(data: Path, params: Params) -> None:
-    schedules = params.get("finetune", Schedule), params.get("fusion", FusionSettings)
-    chain = Chain(*schedules, params.get("svm", SvmSettings), _dropout(params), params.seed)
-    run = OnGroups(data)
-    results = run.run("svm", _classify, (chain,), "some", after=["pretrain", "finetune", "fusion"])
+    svm, run = params.get("svm", SvmSettings), OnGroups(data)
+    settings = _finetuning(params), _fusing(params), svm, params.seed
+    results = run.run("svm", _classify, settings, "some", after=["pretrain", "finetune", "fusion"])
     record = {
         "features": run.records(),
         "stages": list(STAGES),
         "transductive": any(result["transductive"] for result in results.values()),
-        "notes": classifier.notes(chain.svm.classifier, len(run.folds.clips)),
+        "notes": classifier.notes(svm.classifier, len(run.folds.clips)),
     }
     run.folds.write_predictions("fusion", results, record)
 
 
-STAGES = {"pretrain": pretrain, "finetune": finetune, "fusion": fuse, "svm": classify}
-
-
-def _dropout(params: Params) -> float:
-    return params.get("model", ModelSettings).dropout
-
-
-def _pretrain(
-    unlabelled: Groups | None,
-    groups: Groups,
-    branches: BranchSettings,
-    settings: PretrainSettings,
-    seed: int,
-    fold: Fold,
+def _classify(
+    groups: Groups, finetuning: Finetuning, fusing: Fusing, svm: SvmSettings, seed: int, fold: Fold
 ) -> Arrays:
-    transductive = settings.kind == "shla" and branches.enabled
-    if transductive and len(fold.test):
-        unlabelled = rows_of(groups, fold.test)
-    second = unlabelled if transductive else None
-    state, curve = networks.pretrain(rows_of(groups, fold.train), second, branches, settings, seed)
-    return nested("state", state | {"transductive": np.array(transductive)}) | {"curve": curve}
-
-
-def _finetune(groups: Groups, schedule: Schedule, dropout: float, seed: int, fold: Fold) -> Arrays:
-    train = rows_of(groups, fold.train)
-    pretrained = part(fold.earlier, "pretrain")
-    state, curve = networks.finetune(pretrained, train, fold.targets, schedule, dropout, seed)
-    return nested("state", state) | {"curve": curve}
-
-
-def _fuse(
-    groups: Groups, settings: FusionSettings, dropout: float, seed: int, fold: Fold
-) -> Arrays:
-    unified = networks.unify(part(fold.earlier, "finetune"), rows_of(groups, fold.train))
-    state, curve = networks.fuse(unified, fold.targets, settings, dropout, seed)
-    return nested("state", state) | {"curve": curve}
-
-
-def _classify(groups: Groups, chain: Chain, fold: Fold) -> Arrays:
-    train, targets, seed = rows_of(groups, fold.train), fold.targets, chain.seed
-    kind, earlier = chain.svm.classifier, fold.earlier
-    values = networks.represent(part(earlier, "finetune"), part(earlier, "fusion"), train)
-    setting = classifier.choose(values, targets, chain.svm, seed).setting
-    state = classifier.fit(values, targets, kind, setting, seed)
+    train, targets, earlier = rows_of(groups, fold.train), fold.targets, fold.earlier
+    values = model.representation(earlier, train)
+    setting, _ = classifier.choose(values, targets, svm, seed)
+    fit_classifier = partial(classifier.fit, kind=svm.classifier, setting=setting, seed=seed)
 
     def twin_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
         own, known = rows_of(train, seen), targets[seen]
-        pretrained = part(earlier, "pretrain")
-        branches, _ = networks.finetune(pretrained, own, known, chain.finetune, chain.dropout, seed)
-        network, _ = networks.fuse(
-            networks.unify(branches, own), known, chain.fusion, chain.dropout, seed
-        )
-        head = classifier.fit(
-            networks.represent(branches, network, own), known, kind, setting, seed
-        )
-        return classifier.scores(head, networks.represent(branches, network, rows_of(train, held)))
+        branches, _ = unification.finetune(part(earlier, "pretrain"), own, known, *finetuning)
+        network, _ = fusion_network.fit(unification.unify(branches, own), known, *fusing)
+        twin = nested("finetune", branches) | nested("fusion", network)
+        head = fit_classifier(model.representation(twin, own), known)
+        return classifier.scores(head, model.representation(twin, rows_of(train, held)))
 
+    state = fit_classifier(values, targets)
     state["temperature"] = temperature_from_twin(targets, twin_scores)
     held_out = model.probabilities(earlier | nested("svm", state), rows_of(groups, fold.held_out))
-    return nested("state", state) | {
-        "probabilities": held_out,
-        "transductive": earlier["pretrain.transductive"],
-    }
+    results = {"probabilities": held_out, "transductive": earlier["pretrain.transductive"]}
+    return nested("state", state) | results
+
+
+def _finetuning(params: Params) -> Finetuning:
+    return params.get("finetune", Schedule), params.get("model", ModelSettings).dropout, params.seed
+
+
+def _fusing(params: Params) -> Fusing:
+    dropout = params.get("model", ModelSettings).dropout
+    return params.get("fusion", FusionSettings), dropout, params.seed
+
+
+STAGES = {"pretrain": pretrain, "finetune": finetune, "fusion": fuse, "svm": classify}

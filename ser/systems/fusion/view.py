@@ -5,10 +5,10 @@ import pandas as pd
 
 from ser.classifiers.scaling import fit_scaler, scale
 from ser.core import layout
-from ser.core.state import Groups, concatenate, part, rows_of
+from ser.core.state import Groups, concatenate, rows_of
 from ser.core.tables import write_table
 from ser.crossval.folds import CrossValidation
-from ser.systems.fusion import networks
+from ser.systems.fusion import model
 
 MOST_POINTS = 1500
 
@@ -18,8 +18,8 @@ def write_fusion_view(folds: CrossValidation, groups: Groups) -> None:
     fold = folds.with_earlier(max(folds.folds, key=lambda f: len(f.test)), ["finetune", "fusion"])
     rows = fold.test[:MOST_POINTS]
     groups = rows_of(groups, rows)
-    after = networks.represent(part(fold.earlier, "finetune"), part(fold.earlier, "fusion"), groups)
-    points = np.hstack([_plane(concatenate(groups)), _plane(after)])
+    before, after = concatenate(groups), model.representation(fold.earlier, groups)
+    points = np.hstack([_plane(before), _plane(after)])
     table = pd.DataFrame(points, columns=["before_x", "before_y", "after_x", "after_y"])
     table.insert(0, "id", folds.clips["id"].to_numpy()[rows])
     caption = (
@@ -30,9 +30,8 @@ def write_fusion_view(folds: CrossValidation, groups: Groups) -> None:
 
 
 def _plane(values: np.ndarray) -> np.ndarray:
-    if min(values.shape) < 3:
+    from sklearn.decomposition import PCA
+
+    if min(values.shape) < 3 or (values == values[0]).all():
         return np.zeros((len(values), 2))
-    scaled = scale(fit_scaler(values), values)
-    scaled -= scaled.mean(axis=0)
-    strengths, directions = np.linalg.eigh(scaled @ scaled.T)
-    return (directions * np.sqrt(strengths.clip(0)))[:, :-3:-1].round(4)
+    return PCA(2, random_state=0).fit_transform(scale(fit_scaler(values), values)).round(4)

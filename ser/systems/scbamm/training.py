@@ -40,12 +40,7 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
 
 
 def _fit(
-    frames: Spool,
-    frame_ms: int,
-    settings: ScbammSettings,
-    dropout: float,
-    seed: int,
-    fold: Fold,
+    frames: Spool, frame_ms: int, settings: ScbammSettings, dropout: float, seed: int, fold: Fold
 ) -> Arrays:
     clips, profile = frames.clips(), getattr(settings, settings.profile)
 
