@@ -20,8 +20,9 @@ import ser
 from ser.audio import RATE
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
-from ser.compute.parallel import parallel_map, processes, use_one_core, worker_count
+from ser.compute.parallel import parallel_map, processes, worker_count
 from ser.compute.startup import tune_process
+from ser.compute.torch_internals import linear, use_one_core
 from ser.core.tables import stream_sequences
 from ser.extraction.extract import extract
 from ser.features import whisper_inner
@@ -67,8 +68,7 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
     from ser.compute.pools import Work
     from ser.systems.scbamm.model import fit
 
-    paper = PAPER
-    profile, parts = replace(paper, epochs=int(epochs)), _training_parts(data, int(folds))
+    profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))
 
     def job(part: Any) -> Any:
         return fit(part[0], 10, part[1], "scbamm", profile, 0.1, 0)
@@ -116,10 +116,11 @@ def _operations(group: Any, samples: int) -> float:
     config, windows = group.pretrained().config, -(-samples // (30 * RATE))
     width, hidden, rows = config["d_model"], config["encoder_ffn_dim"], samples / 320 / windows
     inner = isinstance(group, whisper_inner.Group)
-    keys = rows + inner * (1500 - rows) / 7
+    keys = rows + (1500 - rows) / 7 if inner else rows
     block = 4 * width**2 + 2 * width * hidden + 2 * width * keys
     stem = 3 * width * (2 * config["num_mel_bins"] + width)
-    return 2 * windows * rows * (stem + group.depth() * block - inner * width * hidden)
+    unread = width * hidden if inner else 0  # The last block's output.
+    return 2 * windows * rows * (stem + group.depth() * block - unread)
 
 
 def _matrix_rate() -> float:
@@ -127,12 +128,12 @@ def _matrix_rate() -> float:
     import torch
 
     from ser.compute.device import pick_device
-    from ser.features.pretrained import dense, resolve_precision
+    from ser.features.pretrained import resolve_precision
 
     device, dtype = pick_device(), getattr(torch, resolve_precision("auto"))
     size, count = (8192 if device.type == "cuda" else 2048), 20 * worker_count()
     matrix = torch.randn(size, size).to(device, dtype)
-    multiply = dense(matrix, matrix[0])
+    multiply = linear(matrix, matrix[0])
 
     def product(_: int) -> float:
         use_one_core()

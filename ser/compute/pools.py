@@ -12,7 +12,8 @@ import numpy as np
 
 from ser.compute import parallel
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Done, Pool, Result, Submit, processes, use_one_core, worker_count
+from ser.compute.parallel import Done, Pool, Result, Submit, processes, worker_count
+from ser.compute.torch_internals import use_one_core
 
 GPU_PROCESSES, GPU_STREAMS = 4, 16
 GPU_BYTES = 3 * 10**9

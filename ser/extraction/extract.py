@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ser.compute.parallel import parallel_map, progress, use_one_core
+from ser.compute.parallel import parallel_map, progress
 from ser.compute.pools import Work
+from ser.compute.torch_internals import use_one_core
 from ser.core.cache import Arrays, Cache
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors

@@ -9,8 +9,9 @@ from pathlib import Path
 from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.bundle.storage import Bundle
-from ser.compute.parallel import parallel_map, use_one_core
+from ser.compute.parallel import parallel_map
 from ser.compute.pools import Work
+from ser.compute.torch_internals import use_one_core
 from ser.core.state import Clip
 from ser.features.loading import loaded
 from ser.prediction.segmenting import Utterance

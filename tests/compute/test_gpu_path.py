@@ -16,9 +16,9 @@ from ser.compute.parallel import parallel_map
 from ser.errors import SerError
 from ser.nn import cuda_graphs as graphs
 from ser.nn import training as network
-from ser.nn.optimizers import OPTIMIZERS
+from ser.nn.optimizers import optimizer
 from ser.splits.targets import Targets
-from ser.systems.fusion import networks as fusion
+from ser.systems.fusion import fusion_network, unification
 from ser.systems.scbamm import model as scbamm
 from tests.projects import tiny_settings
 
@@ -66,12 +66,14 @@ def fit_scbamm(seed=0, **changes):
 def fit_fusion(kind, optimizer):
     small = {"epochs": 3, "batch_size": 8, "optimizer": optimizer}
     settings = replace(PARAMS.pretrain, kind=kind, **small)
-    state, _ = fusion.pretrain(
-        GROUPS, GROUPS if kind == "shla" else None, PARAMS.branches, settings, 0
+    state, _ = unification.pretrain(
+        [GROUPS, GROUPS] if kind == "shla" else [GROUPS], PARAMS.branches, settings, 0
     )
-    state, _ = fusion.finetune(state, GROUPS, TARGETS, replace(PARAMS.finetune, **small), 0.2, 0)
-    return fusion.fuse(
-        fusion.unify(state, GROUPS), TARGETS, replace(PARAMS.fusion, **small), 0.2, 0
+    state, _ = unification.finetune(
+        state, GROUPS, TARGETS, replace(PARAMS.finetune, **small), 0.2, 0
+    )
+    return fusion_network.fit(
+        unification.unify(state, GROUPS), TARGETS, replace(PARAMS.fusion, **small), 0.2, 0
     )[0]
 
 
@@ -127,13 +129,13 @@ def test_the_optimizers_equal_torchs(name, theirs):
     torch.manual_seed(0)
     ours, rate = [torch.randn(4, 3), torch.randn(3)], torch.tensor(0.0)
     copies = [values.clone() for values in ours]
-    update, optimizer = OPTIMIZERS[name](ours, rate), theirs(copies, lr=1)
+    update, reference = optimizer(name, ours, rate), theirs(copies, lr=1)
     for step in range(1, 6):
-        optimizer.param_groups[0]["lr"] = rate.fill_(0.1 / step).item()
+        reference.param_groups[0]["lr"] = rate.fill_(0.1 / step).item()
         for values in copies:
             values.grad = torch.randn_like(values)
         update([values.grad.clone() for values in copies])
-        optimizer.step()
+        reference.step()
     torch.testing.assert_close(ours, copies)
 
 
