@@ -15,7 +15,7 @@ import pandas as pd
 
 from benchmarks.timing import Run, run
 from ser.audio import RATE
-from ser.audio.preprocessing import preprocess
+from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.core.code import ROOT
 from ser.core.tables import read_table, stream_sequences
@@ -112,7 +112,7 @@ class Bench:
 
     def _trimmed(self, corpus: str, count: int | None = None) -> Iterator[np.ndarray]:
         clips = itertools.islice(stream_sequences(self.data(corpus) / "audio.parquet"), count)
-        return (preprocess(clip, AudioSettings(trim=True, normalize=True)) for _, clip in clips)
+        return (Preprocessed(AudioSettings(trim=True, normalize=True))(clip) for _, clip in clips)
 
     def _long(self, seconds: int) -> np.ndarray:
         """RAVDESS's sentences with half a second between them."""

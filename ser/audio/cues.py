@@ -28,7 +28,7 @@ class Cues:
 
     power: np.ndarray
     chance: np.ndarray
-    """Of speech, by Silero's voice-activity detector."""
+    """The chance of speech, by Silero's voice-activity detector."""
 
     gliding: np.ndarray
     """Many harmonics rise or fall together, as a voice's do."""
@@ -39,15 +39,15 @@ class Cues:
 
 def measure(signal: np.ndarray) -> Cues:
     samples = signal.astype(np.float64)
-    power = frame_power(samples)
+    squares = np.pad(without_rumble(samples) ** 2, (0, -len(samples) % FRAME))
+    power = squares.reshape(-1, FRAME).mean(axis=1)
     levelled = _level_locally(samples - samples.mean(), power)
     return Cues(power, _silero_chances(levelled), *_pitch_movement(levelled))
 
 
 def around(values: np.ndarray, reach: int, beyond: Any = "constant") -> np.ndarray:
-    """Each value of the last axis with its neighbours, on a new axis."""
-    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], beyond)
-    return sliding_window_view(padded, 2 * reach + 1, axis=-1)
+    """A row for each value, with its neighbours on both sides. `beyond` is `np.pad`'s mode."""
+    return sliding_window_view(np.pad(values, reach, beyond), 2 * reach + 1)
 
 
 def moving_mean(values: np.ndarray, width: int, beyond: Any) -> np.ndarray:
@@ -62,13 +62,8 @@ def without_rumble(samples: np.ndarray) -> np.ndarray:
     return samples - moving_mean(samples, RUMBLE_WINDOW, "edge")
 
 
-def frame_power(signal: np.ndarray) -> np.ndarray:
-    squares = without_rumble(signal.astype(np.float64)) ** 2
-    return np.pad(squares, (0, -len(squares) % FRAME)).reshape(-1, FRAME).mean(axis=1)
-
-
 def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """So that a slammed door cannot make the speech near it too faint to detect."""
+    """Even out the level, so that a slammed door cannot make speech near it too faint to detect."""
     peaks = np.sqrt(around(power, GAIN_REACH).max(axis=1))
     level = around(peaks, GAIN_REACH // 2, "edge").mean(axis=1) + peaks.max() * 1e-4 + 1e-30
     centres = (np.arange(len(level)) + 0.5) * FRAME
@@ -96,10 +91,7 @@ def _silero() -> Any:
 
 def _pitch_movement(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
-    before, after = (
-        _harmonics(samples, -SPECTRUM_STEP // 2),
-        _harmonics(samples, SPECTRUM_STEP // 2),
-    )
+    before, after = (_harmonics(samples, side * SPECTRUM_STEP // 2) for side in (-1, 1))
     weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
     change = (after - before) * weights
     stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)

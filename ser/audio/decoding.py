@@ -1,6 +1,5 @@
 """The one decoder: any recording or array becomes 16 kHz mono float32."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, groupby
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 import av
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike
 
 from ser.audio import RATE, containers, losses
 from ser.audio.clock import Stretch
 from ser.audio.losses import Loss
+from ser.core.cache import array_digest
 from ser.errors import SerError
 
 MIN_SECONDS = 0.1
@@ -24,15 +23,7 @@ MAX_SAMPLE = 2.0**32
 BLOCK = 2**17
 OPPOSED_CORRELATION = -0.5
 
-Span = tuple[float | None, float | None]
-
-
-def read(path: str | Path, start: float | None = None, end: float | None = None) -> np.ndarray:
-    """A recording, or its part between two times in seconds. For many parts, use `segments`."""
-    (signal,) = segments(path, [(start, end)])
-    if not signal.size:
-        raise SerError(f"{path} holds no audio from {start or 0:g} s on.")
-    return signal
+Span = tuple[float, float]
 
 
 def stream(
@@ -42,7 +33,7 @@ def stream(
     name: str = "",
     rate: float | None = None,
 ) -> Iterator[np.ndarray]:
-    """The samples of `read`, a few seconds at a time. At their end, `notes` gains any loss.
+    """A recording's samples, a few seconds at a time. At their end, `notes` gains any loss.
 
     A file object needs a `name` for messages. A `rate` is checked against the file's own.
     """
@@ -63,19 +54,12 @@ def whole_clip(path: str | Path, lost: list[Loss]) -> np.ndarray:
     return next(_slices(_samples(sound, str(path)), [(0, MAX_CLIP_SECONDS + 1)]))
 
 
-def segments(
-    path: str | Path, spans: Iterable[Span], lost: list[Loss] | None = None
-) -> Iterator[np.ndarray]:
-    """Cut spans, sorted by start, in one pass. Each is a slice of `read(path)`, possibly empty.
+def segments(path: str | Path, spans: Iterable[Span], lost: list[Loss]) -> Iterator[np.ndarray]:
+    """Cut spans, sorted by start, in one pass. Each is a slice of `stream(path)`, possibly empty.
 
     `lost` gains the losses in each span before the span is yielded.
     """
-    stretches = containers.stretches(path, str(path), [] if lost is None else lost)
-    yield from _slices(_samples(stretches, str(path)), spans)
-
-
-def from_array(samples: ArrayLike, rate: float) -> np.ndarray:
-    return np.concatenate(list(array_blocks(np.asarray(samples), rate, "The array")))
+    return _slices(_samples(containers.stretches(path, str(path), lost), str(path)), spans)
 
 
 def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarray]:
@@ -101,7 +85,7 @@ def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarr
 
 def digest(signal: np.ndarray) -> str:
     # Adding zero turns -0.0 into 0.0.
-    return hashlib.sha256((signal.astype("<f4") + 0).tobytes()).hexdigest()
+    return array_digest(signal.astype("<f4") + 0)
 
 
 def check_clip(signal: np.ndarray, name: str) -> None:
@@ -126,23 +110,17 @@ def check_rate(own: float, given: float | None, name: str) -> None:
         )
 
 
-def decoder_versions() -> dict[str, str]:
-    """What decides the samples, beside this code."""
-    return {"av": av.__version__, "ffmpeg": av.ffmpeg_version_info, "soxr": soxr.__version__}
-
-
 def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.ndarray]:
     held: list[np.ndarray] = [np.empty(0, np.float32)]
     reached = 0
     for start, end in spans:
-        first = round((start or 0) * RATE)
-        last = None if end is None else round(end * RATE)
-        while (last is None or reached < last) and (block := next(blocks, None)) is not None:
+        first, last = round(start * RATE), round(end * RATE)
+        while reached < last and (block := next(blocks, None)) is not None:
             held = [block] if reached <= first else [*held, block]
             reached += len(block)
         joined = held[0] if len(held) == 1 else np.concatenate(held)
         held = [joined[max(0, first - (reached - len(joined))) :]]
-        yield held[0][: None if last is None else max(0, last - first)].copy()
+        yield held[0][: max(0, last - first)].copy()
 
 
 def _samples(

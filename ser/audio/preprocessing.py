@@ -1,6 +1,5 @@
 """Cutting a clip to its speech and levelling it, so that nothing else decides its label."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,7 +8,7 @@ import numpy as np
 from ser.audio import speech
 from ser.audio.cues import moving_mean, without_rumble
 from ser.audio.settings import AudioSettings
-from ser.core.cache import Cache
+from ser.core.cache import Cache, array_digest
 from ser.core.code import code_digest
 
 LEVEL = 0.05
@@ -25,27 +24,20 @@ class Preprocessed:
     audio: AudioSettings
 
     def __call__(self, signal: np.ndarray) -> np.ndarray:
-        return preprocess(signal, self.audio, speech_frames(signal) if self.audio.trim else None)
+        if self.audio.trim:
+            return preprocess(signal, self.audio, speech_frames(signal))
+        return trim_and_level(signal, self.audio)
 
 
-def preprocess(
-    signal: np.ndarray, settings: AudioSettings, kept: np.ndarray | None = None
-) -> np.ndarray:
-    """For training and prediction alike. `kept` is what `speech.detect` gave, if it has run."""
-    if settings.trim:
-        signal = speech.cut(signal, speech.detect(signal).kept if kept is None else kept)
-    return trim_and_level(signal, settings)
+def preprocess(signal: np.ndarray, settings: AudioSettings, kept: np.ndarray) -> np.ndarray:
+    """For training and prediction alike. `kept` is what `speech.detect` gave."""
+    return trim_and_level(speech.cut(signal, kept) if settings.trim else signal, settings)
 
 
 def speech_frames(signal: np.ndarray) -> np.ndarray:
     """`speech.detect`'s kept frames, computed once for all the stages that read a clip."""
     store = Cache("speech", _detector())
-    key = hashlib.sha256(np.ascontiguousarray(signal).data).hexdigest()
-    if found := store.get(key):
-        return found["kept"]
-    kept = speech.detect(signal).kept
-    store.put(key, {"kept": kept})
-    return kept
+    return store.once(lambda: {"kept": speech.detect(signal).kept}, array_digest(signal))["kept"]
 
 
 def trim_and_level(signal: np.ndarray, settings: AudioSettings) -> np.ndarray:

@@ -35,13 +35,13 @@ class Speech:
 def detect(signal: np.ndarray) -> Speech:
     cues = measure(signal)
     # Whatever is steady for a second is background, however loud.
-    floor = around(around(cues.power, PHRASE, "edge").min(axis=1), PHRASE).max(axis=1)
-    sound = cues.power > OVER_BACKGROUND * floor
+    softest = around(cues.power, PHRASE, "edge").min(axis=1)
+    sound = cues.power > OVER_BACKGROUND * near(softest, PHRASE)
     tone = near(_lasting(cues.held), 1)
-    clear, voice = _voice(cues, sound, tone)
+    clear, voice = _voice(cues, softest, sound, tone)
     voice |= _missed_syllables(cues, voice, tone)
     voice &= ~_part_of_music(cues, voice, clear, sound)
-    peak = _peak_of(voice, cues)
+    peak = near(cues.power * voice, SENTENCE)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
     other = sound & ~voice & (cues.power > AUDIBLE * peak)
     soft = other & near(voice, BREATH_REACH) & ~_joined_to(intruding, other)
@@ -58,7 +58,7 @@ def cut(signal: np.ndarray, kept: np.ndarray) -> np.ndarray:
     if not kept.any():
         return signal
     samples = np.repeat(kept, FRAME)[: len(signal)]
-    for start, end in runs(kept).ravel()[1:-1].reshape(-1, 2):
+    for start, end in _gaps(kept):
         if end - start > LONGEST_KEPT_PAUSE - 2 * MARGIN:
             samples[_whole_pause(signal, start * FRAME, end * FRAME)] = False
     return signal[samples]
@@ -80,19 +80,26 @@ def runs(flags: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def near(flags: np.ndarray, reach: int) -> np.ndarray:
-    return around(flags, reach).max(axis=1)
+def _gaps(flags: np.ndarray) -> np.ndarray:
+    return runs(flags).ravel()[1:-1].reshape(-1, 2)
+
+
+def near(values: np.ndarray, reach: int) -> np.ndarray:
+    """The largest value within reach. For flags, whether any is set."""
+    return around(values, reach).max(axis=1)
 
 
 def bridged(flags: np.ndarray, longest: int) -> np.ndarray:
-    """With the gaps of up to `longest` filled."""
+    """Fill the gaps of up to `longest` frames."""
     filled = flags.copy()
-    for start, end in runs(flags).ravel()[1:-1].reshape(-1, 2):
+    for start, end in _gaps(flags):
         filled[start:end] = end - start <= longest
     return filled
 
 
-def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _voice(
+    cues: Cues, softest: np.ndarray, sound: np.ndarray, tone: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The frames of clear speech, and those of any voice.
 
     Silero alone misses shouts, sobs and whispers, and takes some chimes for words.
@@ -109,7 +116,7 @@ def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> tuple[np.ndarray,
     shouted = syllabic & (gliding > MANY)
     whispered = syllabic & (chance > PLAUSIBLE)
     # After seconds of noise, Silero can pass over a single word altogether.
-    rising = cues.power > LONE_WORD * around(cues.power, PHRASE, "edge").min(axis=1)
+    rising = cues.power > LONE_WORD * softest
     lone = rising & (around(cues.gliding & rising, SYLLABLE).mean(axis=1) > MANY)
     lone &= (dips < 2) & ~near(tone, PHRASE) & (around(rising, 2 * PHRASE).mean(axis=1) < MANY)
 
@@ -122,7 +129,7 @@ def _voice(cues: Cues, sound: np.ndarray, tone: np.ndarray) -> tuple[np.ndarray,
 
 
 def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
-    """How many lie within half a second."""
+    """For each frame, the number of such dips within half a second."""
     sides = around(power, SYLLABLE)
     rims = np.minimum(sides[:, :SYLLABLE].max(axis=1), sides[:, -SYLLABLE:].max(axis=1))
     lowest = power == around(power, 2).min(axis=1)
@@ -131,7 +138,7 @@ def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
 
 def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.ndarray:
     """Loud sound that runs on from the voice, unless it is a bang, a tone or music."""
-    peak, missed = _peak_of(voice, cues), np.zeros_like(voice)
+    peak, missed = near(cues.power * voice, SENTENCE), np.zeros_like(voice)
     loud = (cues.power > LOUD * peak) & (peak > 0) & ~voice
     touching = near(voice, SYLLABLE)
     for start, end in runs(bridged(loud, SYLLABLE) & ~voice):
@@ -145,7 +152,7 @@ def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.nda
 def _part_of_music(
     cues: Cues, voice: np.ndarray, clear: np.ndarray, sound: np.ndarray
 ) -> np.ndarray:
-    """Drums can pass for syllables. But around them, sound as loud goes on and is no voice."""
+    """Drumbeats that passed for syllables, known by the loud non-speech that surrounds them."""
     music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
     for start, end in runs(voice & ~_joined_to(near(clear, SENTENCE), voice)):
         nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
@@ -157,10 +164,6 @@ def _part_of_music(
 def _lasting(flags: np.ndarray) -> np.ndarray:
     """The runs of three frames or more."""
     return near(~near(~flags, 1), 1)
-
-
-def _peak_of(voice: np.ndarray, cues: Cues) -> np.ndarray:
-    return around(cues.power * voice, SENTENCE).max(axis=1)
 
 
 def _joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:

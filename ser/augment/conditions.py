@@ -6,30 +6,29 @@ from dataclasses import dataclass
 
 import av
 import numpy as np
+from numpy.random import Generator
 from scipy import signal
 
-from ser.audio import RATE
+from ser.audio import RATE, decoding
 from ser.augment import scenes
 from ser.augment.degradation import band_pass, generator, mix, mu_law
 
-Random = np.random.Generator
 
-
-def _quiet(samples: np.ndarray, random: Random) -> np.ndarray:
+def _quiet(samples: np.ndarray, random: Generator) -> np.ndarray:
     before, after = random.normal(0, 3e-5, (2, RATE))  # About one step of 16 bits.
     return np.round(np.concatenate([before, samples / 10, after]) * 32768) / 32768
 
 
-def _telephone(samples: np.ndarray, random: Random) -> np.ndarray:
+def _telephone(samples: np.ndarray, random: Generator) -> np.ndarray:
     narrow = signal.resample_poly(band_pass(samples, 300, 3400), 1, 2)
     return signal.resample_poly(mu_law(narrow, 8), 2, 1)
 
 
-def _white_noise(samples: np.ndarray, random: Random) -> np.ndarray:
+def _white_noise(samples: np.ndarray, random: Generator) -> np.ndarray:
     return mix(samples, random.standard_normal(len(samples)), 15)
 
 
-def _room(samples: np.ndarray, random: Random) -> np.ndarray:
+def _room(samples: np.ndarray, random: Generator) -> np.ndarray:
     """An office heard from 1 m, by the image method, where training uses a tail of noise."""
     size, reflection, seconds = np.array([5.0, 4.0, 2.7]), 0.85, 0.6
     speaker = random.uniform([1.5, 1.5, 1.2], [3.5, 2.5, 1.7])
@@ -47,7 +46,7 @@ def _room(samples: np.ndarray, random: Random) -> np.ndarray:
     return signal.fftconvolve(samples, band_pass(response, 80, 7900))
 
 
-def _mp3(samples: np.ndarray, random: Random) -> np.ndarray:
+def _mp3(samples: np.ndarray, random: Generator) -> np.ndarray:
     file = io.BytesIO()
     with av.open(file, "w", format="mp3") as container:
         stream = container.add_stream("libmp3lame", RATE, layout="mono", bit_rate=16_000)
@@ -55,18 +54,16 @@ def _mp3(samples: np.ndarray, random: Random) -> np.ndarray:
         frame = av.AudioFrame.from_ndarray(scaled[None], "fltp", "mono")
         frame.sample_rate = RATE
         container.mux([*stream.encode(frame), *stream.encode(None)])
-    file.seek(0)
-    with av.open(file, "r", format="mp3") as container:
-        decoded = [frame.to_ndarray()[0] for frame in container.decode(audio=0)]
+    decoded = list(decoding.stream(io.BytesIO(file.getvalue()), name="The MP3 copy"))
     return np.concatenate(decoded)[-len(samples) :]  # PyAV 19 leaves the codec's delay in.
 
 
-def _clipping(samples: np.ndarray, random: Random) -> np.ndarray:
+def _clipping(samples: np.ndarray, random: Generator) -> np.ndarray:
     limit = np.abs(samples).max() / 4
     return samples.clip(-limit, limit)
 
 
-def _hum(samples: np.ndarray, random: Random) -> np.ndarray:
+def _hum(samples: np.ndarray, random: Generator) -> np.ndarray:
     turns = 2 * np.pi * 50 * np.arange(len(samples)) / RATE
     hum = np.sum([np.sin(n * turns + random.uniform(0, 7)) / n for n in range(1, 16)], axis=0)
     return mix(samples, hum, 15)
@@ -74,7 +71,7 @@ def _hum(samples: np.ndarray, random: Random) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Condition:
-    change: Callable[[np.ndarray, Random], np.ndarray]
+    change: Callable[[np.ndarray, Generator], np.ndarray]
     in_training: bool
 
     def __call__(self, clip: np.ndarray) -> np.ndarray:

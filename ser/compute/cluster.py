@@ -75,13 +75,6 @@ def _run(function: Callable[[Any], Any], item: Any) -> Any:
     return function(item)
 
 
-def _check_reachable(address: str) -> None:
-    """Ray itself would try a dead address for many minutes."""
-    place = urlsplit(f"//{address.rpartition('//')[2]}")
-    if place.port:
-        socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
-
-
 def _connected() -> Any:
     try:
         import ray
@@ -94,7 +87,9 @@ def _connected() -> Any:
         shutil.copytree(Path(__file__).parents[1], Path(code, "ser"), ignore=BYTECODE)
         environment = {"working_dir": code, "env_vars": {"SER_CLUSTER": "", "SER_WORKERS": "1"}}
         try:
-            _check_reachable(cluster_address())
+            place = urlsplit(f"//{cluster_address().rpartition('//')[2]}")
+            if place.port:  # Ray itself would try a dead address for many minutes.
+                socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
             ray.init(cluster_address(), runtime_env=environment, logging_level=logging.ERROR)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise SerError(

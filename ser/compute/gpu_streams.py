@@ -7,21 +7,22 @@ while it waits. Each keeps its own random numbers, so a fit gives the result tha
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
 from ser.compute.device import pick_device
-from ser.compute.parallel import Submit
 
 _host = threading.Lock()
 _fit = threading.local()
 
 
 @contextmanager
-def streams(function: Callable[[Any], Any], workers: int) -> Iterator[tuple[Submit, int]]:
+def streams(
+    function: Callable[[Any], Any], workers: int
+) -> Iterator[tuple[Callable[[Any], Future[Any]], int]]:
     closed = threading.Event()
 
     def run(item: Any) -> Any:

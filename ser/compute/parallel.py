@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -50,22 +50,16 @@ def worker_count(default: int = 0) -> int:
 @contextmanager
 def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
     """The pool for work that releases the GIL."""
+    from threadpoolctl import threadpool_limits
+
     workers = worker_count()
     executor = ThreadPoolExecutor(workers)
     try:
-        with _one_blas_thread():
+        # OpenBLAS has one thread count for the whole process, so in another program it stays.
+        with threadpool_limits(1, user_api="blas") if owns_process() else nullcontext():
             yield lambda item: executor.submit(function, item), workers
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """OpenBLAS has one thread count for the whole process, so in another program it stays."""
-    if not owns_process():
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(1, user_api="blas")
 
 
 @contextmanager
@@ -101,26 +95,22 @@ def parallel_map(
     `finished` gets each computed result and its place as it arrives, even out of order.
     """
     with work(function) as (submit, workers):
-        arrivals: SimpleQueue[tuple[int, Future[Result]]] = SimpleQueue()
-        results: dict[int, Result] = {}
-        waiting: deque[int] = deque()
-
-        def arrive(place: int, future: Future[Result]) -> None:
-            arrivals.put((place, future))
+        arrivals: SimpleQueue[Future[Result]] = SimpleQueue()
+        waiting: deque[Future[Result] | Done] = deque()
+        running: dict[Future[Result], int] = {}
 
         def oldest() -> Result:
-            while waiting[0] not in results:
-                place, future = arrivals.get()
-                results[place] = future.result()
-                finished(place, results[place])
-            return results.pop(waiting.popleft())
+            item = waiting.popleft()
+            while isinstance(item, Future) and item in running:
+                arrived = arrivals.get()
+                finished(running.pop(arrived), arrived.result())
+            return item.result() if isinstance(item, Future) else item.result
 
         for place, item in enumerate(items):
-            waiting.append(place)
-            if isinstance(item, Done):
-                results[place] = item.result
-            else:
-                submit(item).add_done_callback(partial(arrive, place))
+            waiting.append(pending := item if isinstance(item, Done) else submit(item))
+            if isinstance(pending, Future):
+                running[pending] = place
+                pending.add_done_callback(arrivals.put)
             if len(waiting) > READ_AHEAD * workers:
                 yield oldest()
         while waiting:

@@ -27,6 +27,10 @@ def cache_root() -> Path:
     return Path(os.environ.get("SER_CACHE") or platformdirs.user_cache_dir("ser")).expanduser()
 
 
+def array_digest(values: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
+
+
 class Cache:
     """Results of one computation. `identity` holds all that decides them, bar the item itself."""
 
@@ -51,14 +55,14 @@ class Cache:
         with suppress(FileNotFoundError):  # Another process has just cleared the folder.
             write_bytes(self.folder / name, content)
 
-    def once(self, make: Callable[[], Arrays]) -> Arrays:
-        """A computation's only result. Prediction needs these, also where it cannot write."""
+    def once(self, make: Callable[[], Arrays], key: str = "result") -> Arrays:
+        """Get or make one result. Prediction needs these, also where it cannot write."""
         with suppress(OSError):
-            if found := self.get("result"):
+            if found := self.get(key):
                 return found
         made = make()
         with suppress(OSError):
-            self.put("result", made)
+            self.put(key, made)
         return made
 
     def map(
@@ -81,10 +85,7 @@ class Cache:
                     missing[place] = key
                     yield item
 
-        def keep(place: int, arrays: Arrays) -> None:
-            self.put(missing.pop(place), arrays)
-
-        return parallel_map(function, items(), work, keep)
+        return parallel_map(function, items(), work, lambda at, new: self.put(missing[at], new))
 
 
 def _crc(payload: bytes) -> bytes:
@@ -124,7 +125,7 @@ def delete_results(folder: Path) -> None:
 
 
 def _is_result(file: Path) -> bool:
-    """By its start: a checksum, then the length and the first key of a safetensors header."""
+    """A result starts with a checksum, then a safetensors header's length and first key."""
     try:
         with file.open("rb") as stream:
             start = stream.read(14)

@@ -11,13 +11,13 @@ import pandas as pd
 from ser.compute.parallel import progress
 from ser.compute.pools import Work
 from ser.core import layout
-from ser.core.cache import Arrays
+from ser.core.cache import FOLDS, Arrays, Cache
 from ser.core.code import code_digest
 from ser.core.files import atomic, file_digest, tensor_bytes
 from ser.core.state import State, part
 from ser.core.tables import DataFolder, write_table
 from ser.crossval.checkpoints import ALL, load_checkpoints
-from ser.crossval.resuming import fold_cache, mark_finished
+from ser.crossval.resuming import mark_finished
 from ser.splits.parts import DEV, TEST, in_part, read_clips
 from ser.splits.targets import Targets
 
@@ -78,7 +78,7 @@ class CrossValidation:
         files = [self.data / layout.MANIFEST, self.data / layout.FOLDS, *inputs]
         files += [self.data / layout.checkpoint(name, f.name) for name in after for f in self.folds]
         code = code_digest(__name__, getattr(job, "func", job).__module__)
-        cache = fold_cache([stage, code, repr(settings), [*map(file_digest, files)]])
+        cache = Cache(FOLDS, [stage, code, repr(settings), [*map(file_digest, files)]])
         keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
         count = len(self.folds)
         results = cache.map(job, keyed, replace(work, fits=count))

@@ -2,14 +2,8 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ser.core.cache import FINISHED, FOLDS, Cache, delete_results, result_folders
-
-
-def fold_cache(identity: list[Any]) -> Cache:
-    """`identity` must hold the fit's `code_digest`, which covers its libraries."""
-    return Cache(FOLDS, identity)
 
 
 def mark_finished(cache: Cache, data: Path) -> None:

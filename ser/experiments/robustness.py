@@ -6,7 +6,7 @@ Each changed clip is labelled as `ser predict` would label it, and `no speech` i
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import tee
+from itertools import repeat, tee
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from ser.errors import SerError, listed, suggestion
 from ser.evaluation.marks import marks_of
 from ser.evaluation.metrics import uar
 from ser.evaluation.rounding import percent
-from ser.extraction.extract import Unprepared, extract
+from ser.extraction.extract import UNPREPARED, extract
 from ser.features.registry import make_group
 from ser.prediction.inference import Recording, by_recording
 from ser.prediction.labelling import prediction_of
@@ -60,7 +60,7 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
     def features(cut: Iterator[Utterance]) -> Iterator[Arrays]:
         """Through the cache, so that a second run extracts nothing."""
         signals = tee((("", preprocess(u.signal, settings, u.kept)) for u in cut), len(groups))
-        tables = map(extract, groups.values(), [Unprepared()] * len(groups), signals)
+        tables = map(extract, groups.values(), repeat(UNPREPARED), signals)
         for rows in zip(*tables, strict=True):
             yield {name: row for name, (_, row) in zip(groups, rows, strict=True)}
 

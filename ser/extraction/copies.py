@@ -8,7 +8,7 @@ from ser.augment.degradation import Degraded
 from ser.core import layout
 from ser.core.files import atomic
 from ser.core.tables import write_sequences
-from ser.extraction.extract import Preparation, describe, extract_all
+from ser.extraction.extract import describe, extract_all
 from ser.features.base import FeatureGroup
 from ser.features.registry import name_of
 
@@ -17,8 +17,7 @@ def extract_copies(
     data: Path, groups: list[FeatureGroup], copies: int, audio: AudioSettings, seed: int
 ) -> None:
     """Write `copies/<group>/<n>.parquet`, of which 0 is clean. A row is a clip in each."""
-    preparations: list[Preparation] = [Preprocessed(audio)]
-    preparations += [Degraded(audio, seed, copy) for copy in range(copies)]
+    preparations = [Preprocessed(audio), *(Degraded(audio, seed, copy) for copy in range(copies))]
     with atomic(data / layout.COPIES) as folder:
         for group in groups:
             name = name_of(group)

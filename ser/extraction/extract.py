@@ -1,9 +1,8 @@
 """Running a feature group over clips, never twice for the same audio."""
 
-import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -11,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ser.audio.preprocessing import Preprocessed
+from ser.audio.settings import AudioSettings
 from ser.compute.parallel import parallel_map, progress, use_one_core
 from ser.compute.pools import Work
-from ser.core.cache import Arrays, Cache
+from ser.core.cache import Arrays, Cache, array_digest
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors
 from ser.features.base import FeatureGroup
@@ -21,17 +22,10 @@ from ser.features.loading import loaded
 from ser.features.probe import make_probe, probe_as_text, probe_sounds
 from ser.features.registry import name_of
 
-Preparation = Callable[[np.ndarray], np.ndarray]
-"""A frozen dataclass that turns a decoded clip into what the extractor hears."""
+UNPREPARED = Preprocessed(AudioSettings(trim=False, normalize=False))
 
 
-@dataclass(frozen=True)
-class Unprepared:
-    def __call__(self, signal: np.ndarray) -> np.ndarray:
-        return signal
-
-
-def extract_table(group: FeatureGroup, prepare: Preparation, audio: Path, table: Path) -> None:
+def extract_table(group: FeatureGroup, prepare: Preprocessed, audio: Path, table: Path) -> None:
     rows, columns = extract_all(group, prepare, audio, name_of(group)), group.columns()
     record = describe(group, prepare)
     if group.frame_ms:
@@ -41,13 +35,13 @@ def extract_table(group: FeatureGroup, prepare: Preparation, audio: Path, table:
 
 
 def extract_all(
-    group: FeatureGroup, prepare: Preparation, audio: Path, title: str
+    group: FeatureGroup, prepare: Preprocessed, audio: Path, title: str
 ) -> Iterator[tuple[str, np.ndarray]]:
     return progress(extract(group, prepare, stream_sequences(audio)), title, count_rows(audio))
 
 
 def extract(
-    group: FeatureGroup, prepare: Preparation, clips: Iterable[tuple[str, np.ndarray]]
+    group: FeatureGroup, prepare: Preprocessed, clips: Iterable[tuple[str, np.ndarray]]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each clip's id and values, in order."""
     whole = group.whole().pinned()  # A branch may mean another commit to each worker.
@@ -55,39 +49,35 @@ def extract(
     code = digest_files(
         {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
     )
-    preparation = [type(prepare).__name__, _fields(prepare)]
+    preparation = [type(prepare).__name__, asdict(prepare)]
     cache = Cache(name_of(whole), [code, type(whole).__name__, record, preparation])
-    kept = group.kept()
     job = partial(_extract_clip, whole, json.dumps(record), prepare)
     ids = []
 
     def keyed() -> Iterator[tuple[str, np.ndarray]]:
         for clip, signal in clips:
             ids.append(clip)
-            yield hashlib.sha256(np.ascontiguousarray(signal).data).hexdigest(), signal
+            yield array_digest(signal), signal
 
     for row, arrays in enumerate(cache.map(job, keyed(), _work(whole))):
-        yield ids[row], arrays["values"][..., kept]
+        yield ids[row], arrays["values"][..., group.kept()]
 
 
-def describe(group: FeatureGroup, prepare: Preparation) -> dict[str, Any]:
+def describe(group: FeatureGroup, prepare: Preprocessed) -> dict[str, Any]:
     """What a table records, and a bundle needs, to extract the same values again."""
+    pinned: Any = group.pinned()
+    # The probe is extracted as the clips are: by the same workers, and into the same cache.
+    sounds = probe_sounds(network=bool(group.weights_field))
+    rows = extract(pinned, UNPREPARED, (("probe", sound) for sound in sounds))
     return {
         "group": name_of(group),
-        "options": _fields(group.pinned()),
-        "made_with": _workers_record(group.pinned()),
-        "probe": _probe(group),
+        "options": asdict(pinned),
+        "made_with": _workers_record(pinned),
+        "probe": probe_as_text(make_probe(sounds, [values for _, values in rows])),
         "on_disk": group.field_on_disk(),
         "licence": group.licence,
-        **_fields(prepare),
+        **asdict(prepare),
     }
-
-
-def _probe(group: FeatureGroup) -> str:
-    """Extracted as the clips are: by the same workers, and into the same cache."""
-    sounds = probe_sounds(network=bool(group.weights_field))
-    rows = extract(group, Unprepared(), (("probe", sound) for sound in sounds))
-    return probe_as_text(make_probe(sounds, [values for _, values in rows]))
 
 
 def _work(group: FeatureGroup) -> Work:
@@ -101,12 +91,8 @@ def _workers_record(group: FeatureGroup) -> dict[str, Any]:
 
 
 def _extract_clip(
-    group: FeatureGroup, record: str, prepare: Preparation, signal: np.ndarray
+    group: FeatureGroup, record: str, prepare: Preprocessed, signal: np.ndarray
 ) -> Arrays:
     extractor = loaded(group, record, exactly=True)
     use_one_core()
     return {"values": extractor(prepare(signal))}
-
-
-def _fields(settings: Any) -> dict[str, Any]:
-    return asdict(settings)

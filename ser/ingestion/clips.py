@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+import av
 import numpy as np
 import pandas as pd
 
@@ -46,9 +47,8 @@ class Cut:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(
-            repr((self.sha256, self.span, self.is_whole_file)).encode()
-        ).hexdigest()
+        place = repr((self.sha256, self.span, self.is_whole_file))
+        return hashlib.sha256(place.encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def signals(clips: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _cache() -> Cache:
-    return Cache("audio", [code_digest("ser.audio.decoding"), decoding.decoder_versions()])
+    return Cache("audio", [code_digest("ser.audio.decoding"), av.ffmpeg_version_info])
 
 
 def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
@@ -92,21 +92,15 @@ def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
 
 
 def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
-    measured, missing = [], []
-    for cut in cuts:
-        if arrays := cache.get(cut.key):
-            measured.append(_measure(cut, arrays))
-        else:
-            missing.append(cut)
+    measured = {cut: _measure(cut, arrays) for cut in cuts if (arrays := cache.get(cut.key))}
+    missing, problem = [cut for cut in cuts if cut not in measured], ""
     try:
         for cut, arrays in zip(missing, _decode(missing, cache), strict=False):
-            measured.append(_measure(cut, arrays))
+            measured[cut] = _measure(cut, arrays)
     except SerError as error:
         # The manifest's record must hold no path of this machine.
         problem = str(error).replace(str(cuts[0].file), cuts[0].name)
-        done = {clip.id for clip in measured}
-        measured += [Measured(cut.id, problem=problem) for cut in cuts if cut.id not in done]
-    return measured
+    return [measured.get(cut) or Measured(cut.id, problem=problem) for cut in cuts]
 
 
 def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
@@ -136,7 +130,7 @@ def _measure(cut: Cut, arrays: Arrays) -> Measured:
     lost = [Loss(*fields) for fields in json.loads(arrays["losses"].tobytes())]
     duration = len(signal) / decoding.RATE
     name = f"{cut.name} from {cut.start:g} to {cut.end:g} s" if cut.end else cut.name
-    # What holds for a whole file is then said once, not for each of its segments.
+    # A loss with no length names the file, so that it is not repeated for each segment.
     subject = name if losses.total(lost, *losses.MEASURED) else cut.name
     note = " ".join(losses.sentences(subject, lost))
     overhang = cut.span[1] - cut.start - duration if cut.end else 0

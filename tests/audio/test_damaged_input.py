@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ser.audio import decoding
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.listing import list_corpus
+from tests import recordings
 from tests.audio.test_decoding import encoded
 from tests.corpus_trees import make_iemocap
 
@@ -59,7 +59,7 @@ def iemocap(tmp_path_factory):
 def test_damaged_audio(folder, suffix, edits):
     (folder / "damaged").write_bytes(damaged((folder / f"a.{suffix}").read_bytes(), edits))
     with suppress(SerError):
-        signal = decoding.read(folder / "damaged")
+        signal = recordings.read(folder / "damaged")
         assert signal.ndim == 1
         assert np.isfinite(signal).all()
 

@@ -10,6 +10,7 @@ from scipy.signal import resample_poly
 
 from ser.audio import decoding, formats
 from ser.errors import SerError
+from tests import recordings
 
 
 def tone(rate=16_000, seconds=1.0, hertz=440):
@@ -70,7 +71,7 @@ def assert_is_the_tone(signal, seconds=1.0):
 )
 def test_lossless_forms_give_the_exact_samples(tmp_path, name, subtype):
     signal = noise(5000, bits=8)
-    assert np.array_equal(decoding.read(saved(tmp_path / name, signal, subtype=subtype)), signal)
+    assert np.array_equal(recordings.read(saved(tmp_path / name, signal, subtype=subtype)), signal)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_tags_need_not_be_utf8(tmp_path):
         file.title = "Gruesse"
         file.write(noise(5000))
     path.write_bytes(path.read_bytes().replace(b"Gruesse", "Grüße!!".encode("cp1252")))
-    assert np.array_equal(decoding.read(path), noise(5000))
+    assert np.array_equal(recordings.read(path), noise(5000))
 
 
 def test_joined_and_padded_mp3s_are_whole(tmp_path):
@@ -123,14 +124,14 @@ def test_joined_and_padded_mp3s_are_whole(tmp_path):
 
 
 def test_vorbis_and_surround_sound(tmp_path):
-    assert_is_the_tone(decoding.read(saved(tmp_path / "a.ogg", tone())))
-    assert_is_the_tone(decoding.read(encoded(tmp_path / "a.m4a", "alac", layout="5.1")))
+    assert_is_the_tone(recordings.read(saved(tmp_path / "a.ogg", tone())))
+    assert_is_the_tone(recordings.read(encoded(tmp_path / "a.m4a", "alac", layout="5.1")))
 
 
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 192_000])
 def test_resampling_agrees_with_scipy(tmp_path, rate):
     signal = tone(rate) + (0.3 * tone(rate, hertz=10_500) if rate > 16_000 else 0)
-    read = decoding.read(saved(tmp_path / "a.wav", signal, rate, subtype="FLOAT"))
+    read = recordings.read(saved(tmp_path / "a.wav", signal, rate, subtype="FLOAT"))
     assert len(read) == 16_000
     assert np.abs(read - resample_poly(signal, 16_000, rate))[200:-200].max() < 0.005
 
@@ -138,17 +139,23 @@ def test_resampling_agrees_with_scipy(tmp_path, rate):
 @pytest.mark.parametrize("gains", [(1, 1), (0, 1), (1, -1), (0, 0, 0, 1, 0, 0, 0, 0, 0)])
 def test_speech_survives_the_downmix(tmp_path, gains):
     signal = noise(5000)
-    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", np.outer(signal, gains))), signal)
+    assert np.array_equal(
+        recordings.read(saved(tmp_path / "a.wav", np.outer(signal, gains))), signal
+    )
 
 
 def test_two_voices_on_two_channels_are_averaged(tmp_path):
     channels = noise((5000, 2))
-    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", channels)), channels.mean(axis=1))
+    assert np.array_equal(
+        recordings.read(saved(tmp_path / "a.wav", channels)), channels.mean(axis=1)
+    )
 
 
 def test_floats_beyond_one_do_not_wrap(tmp_path):
     signal = 8 * noise(5000)
-    assert np.array_equal(decoding.read(saved(tmp_path / "a.wav", signal, subtype="FLOAT")), signal)
+    assert np.array_equal(
+        recordings.read(saved(tmp_path / "a.wav", signal, subtype="FLOAT")), signal
+    )
 
 
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
@@ -157,34 +164,31 @@ def test_a_streamed_wav_has_no_length_and_is_whole(tmp_path, size):
     data = bytearray(path.read_bytes())
     data[4:8] = data[40:44] = size.to_bytes(4, "little")
     path.write_bytes(data)
-    assert np.array_equal(decoding.read(path), noise(5001))
+    assert np.array_equal(recordings.read(path), noise(5001))
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(16_000, 1), (44_100, 2)])
 def test_file_stream_and_array_agree_exactly(tmp_path, rate, channels):
     floats = noise((300_001, channels))
-    whole = decoding.read(path := saved(tmp_path / "a.flac", floats, rate))
+    whole = recordings.read(path := saved(tmp_path / "a.flac", floats, rate))
     integers = (floats * 32768).astype(np.int16)
     assert np.array_equal(np.concatenate(list(decoding.stream(path))), whole)
     for array in (floats, floats.T, integers, integers.astype("i4") << 16, integers.tolist()):
-        assert np.array_equal(decoding.from_array(array, rate), whole)
+        assert np.array_equal(recordings.from_array(array, rate), whole)
 
 
 def test_segments_are_slices_of_the_whole(tmp_path):
-    whole = decoding.read(path := saved(tmp_path / "a.wav", noise(900_000), 22_050))
-    spans = [(0, 1), (0.5, 20), (2, 3), (2, 2.5), (33.25, 34), (39, 99), (40, None), (50, 51)]
-    for (start, end), part in zip(spans, decoding.segments(path, spans), strict=True):
-        assert np.array_equal(part, whole[int(start * 16_000) : end and int(end * 16_000)])
-    assert np.array_equal(decoding.read(path, 30, 31), whole[480_000:496_000])
-    with pytest.raises(SerError, match="no audio from 50 s"):
-        decoding.read(path, 50)
+    whole = recordings.read(path := saved(tmp_path / "a.wav", noise(900_000), 22_050))
+    spans = [(0, 1), (0.5, 20), (2, 3), (2, 2.5), (33.25, 34), (39, 99), (40, 41), (50, 51)]
+    for (start, end), part in zip(spans, decoding.segments(path, spans, []), strict=True):
+        assert np.array_equal(part, whole[int(start * 16_000) : int(end * 16_000)])
 
 
 def test_long_audio_streams_in_bounded_memory(tmp_path):
     path = saved(tmp_path / "a.flac", np.zeros(16_000 * 600, np.int16))
     tracemalloc.start()
     samples = sum(map(len, decoding.stream(path)))
-    (late,) = decoding.segments(path, [(598, 599)])
+    (late,) = decoding.segments(path, [(598, 599)], [])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (samples, len(late)) == (16_000 * 600, 16_000)
@@ -209,7 +213,7 @@ def test_long_audio_streams_in_bounded_memory(tmp_path):
 def test_bad_files_are_named_with_the_cause(tmp_path, make, cause):
     make(tmp_path / "bad.wav")
     with pytest.raises(SerError, match=f"bad.wav .*{cause}"):
-        decoding.read(tmp_path / "bad.wav")
+        recordings.read(tmp_path / "bad.wav")
 
 
 def test_decoding_follows_no_playlist_even_when_it_is_not_recognised(tmp_path, monkeypatch):
@@ -217,17 +221,17 @@ def test_decoding_follows_no_playlist_even_when_it_is_not_recognised(tmp_path, m
     saved(tmp_path / "real.wav", tone())
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile real.wav\n")
     with pytest.raises(SerError):
-        decoding.read(tmp_path / "list.wav")
+        recordings.read(tmp_path / "list.wav")
 
 
 @pytest.mark.parametrize("array", [[], ["a"], np.zeros((2, 2, 2)), [np.inf, 0.0], np.eye(100)])
 def test_bad_arrays_are_refused(array):
     with pytest.raises(SerError, match="The array"):
-        decoding.from_array(array, 16_000)
+        recordings.from_array(array, 16_000)
 
 
 def test_only_training_refuses_silent_short_and_long_clips():
-    silence = decoding.from_array(np.zeros(8000), 8000)
+    silence = recordings.from_array(np.zeros(8000), 8000)
     decoding.check_clip(tone(seconds=decoding.MIN_SECONDS), "a")
     long = np.ones(decoding.MAX_CLIP_SECONDS * 16_000 + 1, np.float32)
     for signal, cause in ((silence, "silence"), (tone(seconds=0.09), "short"), (long, "long")):
@@ -256,7 +260,7 @@ def test_bare_samples_are_found_and_named_until_they_have_a_header(tmp_path, nam
     (path := tmp_path / name).write_bytes((noise(5000) * 2**15).astype("<i2").tobytes())
     assert formats.find(tmp_path) == [path]
     with pytest.raises(SerError, match=f"{name} has no header.*ffmpeg -f s16le"):
-        decoding.read(path)
+        recordings.read(path)
     converted = saved(tmp_path / "a.wav", noise(5000))
     assert formats.find(tmp_path) == [converted]
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 import soundfile
 
-from ser.audio import decoding
 from ser.core.files import file_digest
 from ser.errors import SerError
 from ser.ingestion import clips
+from tests import recordings
 from tests.audio.test_decoding import encoded, heard, noise, saved, tone
 
 RATE = 16_000
@@ -90,7 +90,7 @@ def film(path, codec="aac", move=lambda time: time, picture=9, spoil=(0, 0), ori
     ],
 )
 def test_a_cut_off_file_is_read_unless_mostly_lost(tmp_path, hear, name, codec, options):
-    whole = decoding.read(path := encoded(tmp_path / name, codec, seconds=3, options=options))
+    whole = recordings.read(path := encoded(tmp_path / name, codec, seconds=3, options=options))
     data = path.read_bytes()
     signal, notes = hear(data[: len(data) * 4 // 5])
     assert len(signal) > 2 * RATE
@@ -138,7 +138,7 @@ def test_a_wrong_length_in_a_wav_loses_nothing(hear, size, note):
 def test_joined_wav_chunks_are_one_recording(hear, size):
     chunks = [as_bytes(chunk, 22_050) for chunk in np.array_split(noise(30_000), 4)]
     signal, notes = hear(b"".join(c if size is None else with_length(c, size) for c in chunks))
-    assert np.array_equal(signal, decoding.from_array(noise(30_000), 22_050))
+    assert np.array_equal(signal, recordings.from_array(noise(30_000), 22_050))
     assert not notes
 
 
@@ -187,7 +187,7 @@ def test_a_gsm_wav_with_its_padding_counted_as_sound(hear):
     at = data.index(b"data") + 4
     data[at : at + 4] = struct.pack("<I", 25 * 65 + 1)
     signal, notes = hear(data)
-    assert np.allclose(signal, decoding.from_array(reference, 8000), atol=0.01)
+    assert np.allclose(signal, recordings.from_array(reference, 8000), atol=0.01)
     assert not notes
 
 
@@ -270,7 +270,7 @@ def test_the_default_track_is_read(tmp_path):
             frame = av.AudioFrame.from_ndarray((signal[None] * 2**15).astype("i2"), "s16", "mono")
             frame.sample_rate, frame.pts = RATE, 0
             file.mux([*track.encode(frame), *track.encode(None)])
-    assert np.array_equal(decoding.read(path), noise(RATE))
+    assert np.array_equal(recordings.read(path), noise(RATE))
 
 
 def measured(path, spans):

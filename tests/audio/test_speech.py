@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter, square
 
-from ser.audio import RATE, decoding, formats, speech
-from ser.audio.preprocessing import Preprocessed, preprocess
+from ser.audio import RATE, formats, speech
+from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.augment import scenes
 from ser.corpora.settings import Source
 from ser.corpora.synthetic import STYLES, speak, write_wav
 from ser.project.check import check
+from tests import recordings
+from tests.recordings import preprocess
 
 CUT = AudioSettings(trim=True, normalize=False)
 TIME = np.arange(4 * RATE) / RATE
@@ -56,7 +58,7 @@ def assert_only_the_speech_stays(clip, scene, seed):
 
 
 def sample_of(corpus, count):
-    return [decoding.read(file) for file in random.Random(0).sample(formats.find(corpus), count)]
+    return [recordings.read(file) for file in random.Random(0).sample(formats.find(corpus), count)]
 
 
 @settings(max_examples=12)
@@ -90,7 +92,7 @@ def test_screams_are_speech(real_corpus):
     """Silero alone gives these a chance near zero."""
     files = sorted(real_corpus("ravdess").rglob("03-01-06-02-*-06.*"))
     assert len(files) == 4
-    for clip in map(decoding.read, files):
+    for clip in map(recordings.read, files):
         assert energy(preprocess(np.pad(clip, RATE), CUT)) > 0.98 * energy(clip)
         assert speech.detect(clip).voice.sum() > 40
 

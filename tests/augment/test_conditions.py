@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
 
-from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.augment.conditions import CONDITIONS
 from ser.augment.degradation import Degraded
 from ser.corpora.synthetic import speak
+from ser.errors import SerError
 from ser.experiments.robustness import robustness
 from tests.projects import Project, only
+from tests.recordings import preprocess
 
 BOTH, NEITHER = AudioSettings(True, True), AudioSettings(False, False)
 CLIP = speak("happiness", 1, 1, 1.5)
@@ -79,6 +80,10 @@ def test_the_table_starts_from_the_pipelines_own_score(tmp_path):
     assert float(rows[0][3]) == pytest.approx(100 * project.summary()["best"]["uar"], abs=0.06)
     scenes = [row for row in rows if row[1].startswith(("A beep", "A door", "Said", "Ringing"))]
     assert len(scenes) == 4 and all(float(row[4]) < 15 for row in scenes)
+    chosen = robustness(project.data, "best", tmp_path / "table.md", only=["mains"]).splitlines()
+    assert [[cell.strip() for cell in line.split("|")] for line in chosen[6:]] == [rows[0], rows[7]]
+    with pytest.raises(SerError, match=r"(?s)'thunder'.*Mains hum"):
+        robustness(project.data, "best", tmp_path / "table.md", only=["thunder"])
 
 
 @pytest.mark.parametrize("offset", [0.003, -0.2])

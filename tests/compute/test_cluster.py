@@ -21,7 +21,7 @@ import ser
 from ser.core.code import ROOT
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
-from ser.extraction.extract import Unprepared, extract
+from ser.extraction.extract import UNPREPARED, extract
 from ser.features import whisper
 from ser.features.loading import loaded
 from tests.projects import SYSTEMS, Project, tiny_whisper
@@ -73,6 +73,7 @@ def local(tmp_path_factory):
         "corpus.path": str(folder / "audio"),
         "features.groups": ["egemaps", "whisper"],
         "features.whisper.model": str(tiny_whisper(folder / "whisper")),
+        "scbamm.input": "whisper",  # Spares each worker librosa's start-up.
         "best.groups": ["whisper_inner"],
     }
     project = Project(folder, changes).run()
@@ -87,7 +88,7 @@ def predict(model, within):
 
 def extract_with(weights, within):
     with chdir(within):
-        return list(extract(whisper.Group(weights), Unprepared(), []))
+        return list(extract(whisper.Group(weights), UNPREPARED, []))
 
 
 def run_project(folder, changes):

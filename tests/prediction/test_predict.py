@@ -21,6 +21,7 @@ from ser.bundle.storage import read_bundle, write_bundle
 from ser.cli import app
 from ser.corpora.synthetic import STYLES, generate, speak, write_wav
 from ser.errors import SerError
+from tests import recordings
 from tests.projects import Project, only, tiny_whisper
 
 RATE = decoding.RATE
@@ -84,7 +85,7 @@ def test_a_file_an_array_and_a_folder_give_the_same_prediction(model, clips):
     for prediction in together:
         assert sum(prediction.probabilities.values()) == pytest.approx(1)
         assert prediction.label == max(prediction.probabilities, key=prediction.probabilities.get)
-        stereo = np.stack([decoding.read(prediction.path) * 2**15] * 2).astype(np.int16)
+        stereo = np.stack([recordings.read(prediction.path) * 2**15] * 2).astype(np.int16)
         for alone in (model.predict(prediction.path), model.predict(stereo, sample_rate=RATE)):
             assert alone.probabilities == pytest.approx(prediction.probabilities, abs=1e-5)
 
@@ -114,7 +115,9 @@ def test_a_videos_sound_is_labelled(model, clips):
     with av.open("film.mkv", "w") as file:
         picture = file.add_stream("mpeg4", rate=5, width=32, height=32)
         sound = file.add_stream("flac", rate=RATE, layout="mono")
-        frame = av.AudioFrame.from_ndarray(decoding.read(clips / "anger.wav")[None], "flt", "mono")
+        frame = av.AudioFrame.from_ndarray(
+            recordings.read(clips / "anger.wav")[None], "flt", "mono"
+        )
         frame.sample_rate, frame.pts = RATE, 0
         file.mux([*sound.encode(frame), *sound.encode(None)])
         still = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1"))
@@ -171,13 +174,13 @@ def test_every_clip_of_the_demo_gets_a_label(model, tmp_path):
 @pytest.mark.parametrize("name", ["emodb", "ravdess"])
 def test_real_speech_gets_a_label_even_when_faint(model, real_corpus, name):
     for file in random.Random(0).sample(formats.find(real_corpus(name)), 15):
-        faint = np.round(decoding.read(file) * 2**15 / 100).astype(np.int16)
+        faint = np.round(recordings.read(file) * 2**15 / 100).astype(np.int16)
         assert model.predict(faint, RATE).probabilities, file
 
 
 def test_a_timeline_finds_each_utterance_once(model, real_corpus):
     files = random.Random(0).sample(formats.find(real_corpus("emodb")), 6)
-    signals = [decoding.read(file)[: 2 * RATE] for file in files]
+    signals = [recordings.read(file)[: 2 * RATE] for file in files]
     # The detector reads a minute at a time, so one utterance lies across the first minute's end.
     signal, truth = stitched(signals, [1, 1, 1, 1, 59 - 4 - sum(map(len, signals[:4])) / RATE, 57])
     segments = model.predict(signal, RATE).segments
@@ -223,7 +226,7 @@ def test_each_form_of_a_recording_gives_the_same_prediction(model, clips):
     import torch
 
     path = clips / "anger.wav"
-    samples, expected = decoding.read(path), model.predict(path).probabilities
+    samples, expected = recordings.read(path), model.predict(path).probabilities
     forms = [
         path.read_bytes(),
         io.BytesIO(path.read_bytes()),

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import ser
-from ser.audio import RATE, decoding, formats
+from ser.audio import RATE, formats
 from ser.augment import scenes
 from ser.corpora.emodb import LABELS
+from tests import recordings
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def model(real_corpus):
 @pytest.fixture(scope="module")
 def clip(real_corpus):
     files = {Path(file).stem: file for file in formats.find(real_corpus("emodb"))}
-    return lambda name: decoding.read(files[name])
+    return lambda name: recordings.read(files[name])
 
 
 @pytest.mark.parametrize("name", ["03a02Wb", "09a01Fa", "14a02Nc"])
@@ -50,6 +51,6 @@ def test_two_emotions_get_a_timeline_within_a_few_seconds(model, clip):
 @pytest.mark.parametrize("seconds", [0.1, 0.2, 0.3])
 def test_a_scrap_gets_no_confident_label(model, real_corpus, seconds):
     files = random.Random(0).sample(formats.find(real_corpus("emodb")), 10)
-    scraps = [decoding.read(file, 0.5, 0.5 + seconds) for file in files]
+    scraps = [recordings.read(file)[RATE // 2 :][: round(seconds * RATE)] for file in files]
     for prediction in model.predict(scraps, RATE):
         assert max(prediction.probabilities.values(), default=0) < 0.5

@@ -16,7 +16,7 @@ from ser.core.cache import Cache, cache_usage, clear_cache
 from ser.core.tables import write_table
 from ser.corpora.settings import Source
 from ser.corpora.synthetic import speak, write_wav
-from ser.crossval.resuming import fold_cache, forget_finished, mark_finished
+from ser.crossval.resuming import forget_finished, mark_finished
 from ser.errors import SerError
 from ser.project import creation
 
@@ -110,7 +110,7 @@ def test_git_takes_no_voices_whatever_dvc_has_recorded(project):
 
 def test_clearing_the_cache_leaves_a_strangers_results(tmp_path, monkeypatch):
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
-    ours, folds = Cache("audio", "identity"), fold_cache(["identity"])
+    ours, folds = Cache("audio", "identity"), Cache("folds", "identity")
     write(tmp_path / "results", "thesis.csv", "audio/a.wav", f"runs/{HEX}/result")
     write(tmp_path / "results", f"runs/{HEX}/.finished", f"audio/{HEX}/{HEX * 2}")
     (tmp_path / "results/empty" / HEX).mkdir(parents=True)
