@@ -183,7 +183,7 @@ stages:
     cmd: python -m ${stages}.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
       data/curves, data/views, data/installed/report.txt, stages/report.py, ser/audio,
-      ser/evaluation, ser/report, ser/splits]
+      ser/evaluation, ser/features, ser/report, ser/splits]
     params: [systems]
     outs: [metrics/report.html]
 
