@@ -190,11 +190,11 @@ stages:
   export:
     desc: A bundle of one system, fitted on all clips. It comes last, and prints the scores.
     cmd: python -m ${stages}.export
-    deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/checkpoints,
-      metrics/summary.json, metrics/report.html, data/installed/export.txt, stages/export.py,
-      ser/audio, ser/bundle, ser/classifiers, ser/crossval, ser/evaluation, ser/features, ser/nn,
-      ser/splits, ser/systems/__init__.py, ser/systems/baseline, ser/systems/best,
-      ser/systems/fusion, ser/systems/scbamm]
+    deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
+      data/checkpoints, metrics/summary.json, metrics/report.html, data/installed/export.txt,
+      stages/export.py, ser/audio, ser/bundle, ser/classifiers, ser/crossval, ser/evaluation,
+      ser/features, ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/baseline,
+      ser/systems/best, ser/systems/fusion, ser/systems/scbamm]
     params: [export, systems]
     # An uncached output keeps the stage out of DVC's run cache, so it prints on going back too.
     outs: [data/model, {metrics/scores.txt: {cache: false}}]

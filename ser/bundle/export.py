@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ser.audio.sketches import sketches
 from ser.bundle.model_card import model_card
+from ser.bundle.provenance import Provenance
 from ser.bundle.storage import Bundle, BundledGroup, write_bundle
 from ser.core import layout
-from ser.core.tables import read_record, read_table
+from ser.core.tables import read_record, read_table, stream_sequences
 from ser.crossval.checkpoints import ALL, load_checkpoints
 from ser.features.probe import probe_from_text
 from ser.systems import SYSTEMS
@@ -16,6 +18,8 @@ from ser.systems import SYSTEMS
 def export(data: Path, summary: Path, system: str, folder: Path) -> None:
     manifest, corpus = read_table(data / layout.MANIFEST)
     made = read_record(data / layout.predictions(system))
+    clips = sketches(signal for _, signal in stream_sequences(data / layout.AUDIO))
+    provenance = Provenance(corpus["corpora"], corpus["licences"], clips)
     bundle = Bundle(
         system=system,
         classes=made["classes"],
@@ -23,6 +27,7 @@ def export(data: Path, summary: Path, system: str, folder: Path) -> None:
         features=[_bundled(record) for record in made["features"]],
         longest_clip_seconds=float(manifest["duration"].max()),
         held_out=json.loads(summary.read_bytes())[system],
+        provenance=provenance,
     )
     card = model_card(bundle, manifest, corpus, read_record(data / layout.FOLDS), made)
     state = load_checkpoints(data, SYSTEMS[system].predicting_stages(), ALL)

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 
+from ser.audio.fingerprint import Landmarks
+from ser.bundle.provenance import Provenance
 from ser.core.files import atomic, file_digest, tensor_bytes, write_json, write_text
 from ser.core.state import State, nested, part
 from ser.errors import SerError
@@ -16,10 +18,11 @@ from ser.features.digests import weights_digest
 from ser.features.probe import Probe
 from ser.features.weight_files import CONFIG, SAFETENSORS, in_folder, weight_files
 
-FORMAT = 2
-"""Format 1 has no probes, and does not name the commit of a hub model."""
+FORMAT = 3
+"""Format 2 has no provenance and cannot tell unfamiliar audio. Format 1 has no probes either, and
+does not name the commit of a hub model."""
 INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
-PROBES, CARRIED = "probes.safetensors", "weights/"
+PROBES, SKETCHES, CARRIED = "probes.safetensors", "training_clips.safetensors", "weights/"
 SAVED_MODEL = ("saved_model.pb", "variables/*", "assets/*")
 
 
@@ -44,6 +47,8 @@ class Bundle:
     held_out: dict[str, Any]
     """The system's entry in summary.json, with its marks. An interval's bounds may be None."""
 
+    provenance: Provenance | None = None
+
 
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
     with atomic(folder) as scratch:
@@ -54,10 +59,13 @@ def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
         for group in features:
             probes |= nested(group.group, group.probe or {})
         (scratch / PROBES).write_bytes(tensor_bytes(probes))
+        trained_on = dict(vars(bundle.provenance))
+        (scratch / SKETCHES).write_bytes(tensor_bytes(trained_on.pop("clips")._asdict()))
         files = sorted(path for path in scratch.rglob("*") if path.is_file())
         index = {
             "format": FORMAT,
-            **asdict(bundle),
+            **vars(bundle),
+            "provenance": trained_on,
             "features": [{k: v for k, v in vars(g).items() if k != "probe"} for g in features],
             "files": {path.relative_to(scratch).as_posix(): file_digest(path) for path in files},
         }
@@ -77,6 +85,9 @@ def read_bundle(folder: Path) -> tuple[Bundle, State]:
         BundledGroup(**group, probe=part(probes, group["group"]) or None)
         for group in index.pop("features")
     ]
+    if SKETCHES in files:
+        clips = Landmarks(**safetensors.numpy.load_file(folder / SKETCHES))
+        index["provenance"] = Provenance(**index["provenance"], clips=clips)
     return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
 
 
@@ -85,7 +96,7 @@ def _read_index(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SerError(
             f"{folder} is no model: it has no {INDEX}. Name the folder that the export stage "
-            "wrote, data/model, or a copy of it."
+            "wrote, data/model, or a copy of it, or `ready` for the model that comes with ser."
         )
     try:
         index = json.loads(path.read_bytes())

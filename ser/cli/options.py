@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Labels = Annotated[Path | None, Option(help="A table of files, labels and speakers.")]
 Pattern = Annotated[str | None, Option(help="How files are named: '{speaker}_{label}_*.wav'.")]
@@ -18,4 +18,16 @@ Columns = Annotated[
 ]
 Changes = Annotated[
     list[str] | None, Option("--set", "-S", metavar="NAME=VALUE", help="Change a parameter.")
+]
+Recordings = Annotated[list[Path], Argument(help="Recordings, videos, or folders of them.")]
+ModelName = Annotated[
+    str | None,
+    Option(
+        metavar="FOLDER",
+        help="A bundle, or `ready`. [default: the project's data/model; outside a project, ready]",
+    ),
+]
+Classes = Annotated[str | None, Option(metavar="A,B,C", help="Only these classes can occur.")]
+Adapt = Annotated[
+    bool, Option("--adapt", help="Take all the audio for one source's, and adapt to it.")
 ]

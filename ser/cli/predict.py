@@ -4,24 +4,24 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
-from typer import Argument, Option
+from typer import Option
 
-from ser.core import layout
+from ser.cli.options import Adapt, Classes, ModelName, Recordings
 from ser.errors import SerError
 
 Format = Literal["table", "json", "csv"]
 
 
 def predict(
-    paths: Annotated[list[Path], Argument(help="Recordings, videos, or folders of them.")],
-    model: Annotated[Path, Option(help="A bundle.")] = layout.DATA / layout.MODEL,
+    paths: Recordings,
+    model: ModelName = None,
     output_format: Annotated[Format, Option("--format", case_sensitive=False)] = "table",
     picture: Annotated[Path | None, Option(help="Draw the timelines here.")] = None,
-    adapt: Annotated[
-        bool, Option("--adapt", help="Take all the audio for one speaker's, and adapt to it.")
-    ] = False,
+    adapt: Adapt = False,
+    classes: Classes = None,
 ) -> None:
     """Label recordings."""
+    from ser.bundle.locate import default_bundle
     from ser.prediction.model import Model
     from ser.prediction.output import WRITERS
     from ser.prediction.picture import check_picture, draw_timelines
@@ -29,8 +29,8 @@ def predict(
 
     if picture:
         check_picture(picture)
-    loaded = Model(model)
-    predictions = loaded.stream(paths, adapt=adapt)
+    loaded = Model(model or default_bundle())
+    predictions = loaded.stream(paths, adapt=adapt, classes=classes)
     faults, timelines = [], []
 
     def labelled() -> Iterator[Prediction]:
@@ -45,8 +45,8 @@ def predict(
 
     out = cast(TextIOWrapper, sys.stdout)
     out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    WRITERS[output_format](labelled(), loaded.classes, out)
+    WRITERS[output_format](labelled(), loaded.limited_to(classes), out)
     if picture:
-        draw_timelines(timelines, loaded.classes, picture)
+        draw_timelines(timelines, loaded.limited_to(classes), picture)
     if faults:
         raise SerError(f"{len(faults)} file(s) could not be labelled.")

@@ -98,17 +98,21 @@ def _curve_rows(data: Path, system: SystemScores) -> Iterator[tuple]:
             yield system.marked(stage), epoch, float(f"{loss:.4g}")
 
 
-def _table_row(system: SystemScores) -> dict[str, str]:
-    def shown(score: float) -> str:
-        return f"{percent(score)}%"
-
-    scores = system.summary
+def score_cells(scores: dict[str, Any], uar_title: str = "UAR") -> dict[str, str]:
     return {
-        "system": system.name,
-        "test UAR" if system.is_split else "UAR": shown(scores["uar"]),
-        "95% interval": interval_text(scores, "uar", shown) or "none",
-        "WAR": shown(scores["war"]),
-        "macro F1": shown(scores["macro_f1"]),
+        uar_title: _shown(scores["uar"]),
+        "95% interval": interval_text(scores, "uar", _shown) or "none",
+        "WAR": _shown(scores["war"]),
+        "macro F1": _shown(scores["macro_f1"]),
         "ECE": fraction(scores["ece"]),
-        **({"dev UAR": shown(scores["dev_uar"])} if system.dev else {}),
+        **({"dev UAR": _shown(scores["dev_uar"])} if "dev_uar" in scores else {}),
     }
+
+
+def _table_row(system: SystemScores) -> dict[str, str]:
+    title = "test UAR" if system.is_split else "UAR"
+    return {"system": system.name, **score_cells(system.summary, title)}
+
+
+def _shown(score: float) -> str:
+    return f"{percent(score)}%"

@@ -19,13 +19,12 @@ from ser.splits.parts import DEV, TEST, in_part, read_clips
 
 
 class Scores:
-    """What the predictions of one part, test or dev, score."""
+    """What a table of predictions scores."""
 
-    def __init__(self, data: DataFolder, name: str, clips: pd.DataFrame, overlap: bool) -> None:
-        """The table `name` must predict `clips`. With `overlap`, training may have their voices."""
-        table, self.record = data.read(name)
-        self.table = _joined(table, clips, data.title(name))
-        self.confidence = _confidence(self.table, data.title(name))
+    def __init__(self, table: pd.DataFrame, overlap: bool, title: str) -> None:
+        """With `overlap`, training may have had the clips' voices."""
+        self.table = table
+        self.confidence = _confidence(table, title)
         self.outcomes = metrics.Outcomes(self.table["label"], self.table["predicted"])
         self.correct = self.outcomes.true == self.outcomes.predicted
         self.pooled = self.outcomes.pooled()
@@ -83,9 +82,15 @@ class SystemScores(Scores):
         self.corpus, self.folds = data.read(layout.MANIFEST)[1], data.read(layout.FOLDS)[1]
         clips, overlap = read_clips(data), bool(self.folds["speakers_overlap"])
         self.is_split = "split" in clips
-        test, dev = clips[in_part(clips, TEST)], clips[in_part(clips, DEV)]
-        super().__init__(data, layout.predictions(name, TEST), test, overlap)
-        self.dev = Scores(data, layout.predictions(name, DEV), dev, overlap) if len(dev) else None
+        self.record = data.read(layout.predictions(name))[1]
+
+        def of(part: str) -> tuple[pd.DataFrame, bool, str]:
+            table = layout.predictions(name, part)
+            own, title = clips[in_part(clips, part)], data.title(table)
+            return _joined(data.read(table)[0], own, title), overlap, title
+
+        super().__init__(*of(TEST))
+        self.dev = Scores(*of(DEV)) if in_part(clips, DEV).any() else None
         self.flags = {
             "synthetic": bool(self.corpus["synthetic"]),
             "speakers_overlap": overlap,

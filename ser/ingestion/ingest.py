@@ -43,11 +43,10 @@ class Survey:
 
 def fetch(source: Source, data: Path, key: str = "") -> None:
     """List the corpus, or the one that has this key in `corpus.more`."""
-    source = resolve(source, key)
-    clips, record = list_corpus(locate(source), source)
-    for line in record["account"]:
+    listing = list_source(source, key)
+    for line in listing.record["account"]:
         print(line, file=sys.stderr)
-    write_table(data / layout.listing(key), clips, record)
+    write_table(data / layout.listing(key), listing.clips, listing.record)
 
 
 def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
@@ -57,16 +56,27 @@ def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
         source, listing = resolve(given, key), read_table(data / layout.listing(key))
         pool.append(Listing(key or source.name, locate(source), *listing))
     found = survey(pool, corpus.classes, speaker_folds)
-    if found.problems and not corpus.skip_bad:
-        raise SerError(
-            f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
-            f"true to go on without them. `ser check` lists them all.{listed(found.problems)}"
-        )
+    refuse_bad_clips(found, corpus.skip_bad)
     validate(found.clips)
     for heading, lines in (("Skipped", found.problems), ("Note", found.notes)):
         sys.stderr.writelines(f"{heading}: {line}\n" for line in lines)
     write_sequences(data / layout.AUDIO, signals(found.clips), {"rate": RATE})
     write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pool, found))
+
+
+def refuse_bad_clips(found: Survey, skip_bad: bool) -> None:
+    if found.problems and not skip_bad:
+        raise SerError(
+            f"{len(found.problems)} clip(s) cannot be used. Fix them, or set corpus.skip_bad to "
+            f"true to go on without them. `ser check` lists them all.{listed(found.problems)}"
+        )
+
+
+def list_source(given: Source, key: str = "") -> Listing:
+    """What `fetch` finds, without its table."""
+    source = resolve(given, key)
+    root = locate(source)
+    return Listing(key or source.name, root, *list_corpus(root, source))
 
 
 def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds: bool) -> Survey:

@@ -11,11 +11,20 @@ from ser.prediction.segmenting import Span, several_utterances
 
 LEAST_SHARED = 0.01
 """Two segments whose probabilities overlap less than this differ clearly."""
+ALL_CLASSES = slice(None)
 ENOUGH_SECONDS = 1.0
 BRIEF = "under a second of speech says little, so its probabilities are softened"
 
 
-def prediction_of(recording: Recording, classes: Sequence[str], marks: list[str]) -> Prediction:
+def prediction_of(
+    recording: Recording,
+    classes: Sequence[str],
+    marks: list[str],
+    possible: np.ndarray | slice = ALL_CLASSES,
+) -> Prediction:
+    """`possible` flags the classes that can occur, among which the probabilities are shared out."""
+    classes = np.array(classes, object)[possible].tolist()
+
     def named(chances: np.ndarray) -> tuple[str, dict[str, float]]:
         by_class = dict(sorted(zip(classes, chances.tolist(), strict=True)))
         return classes[int(chances.argmax())], by_class
@@ -25,7 +34,7 @@ def prediction_of(recording: Recording, classes: Sequence[str], marks: list[str]
         label = None if recording.error else NO_SPEECH
         return Prediction(recording.path, label, error=recording.error, marks=marks)
     rows = {
-        span: softened(outputs["probabilities"], span.voiced)
+        span: softened(outputs["probabilities"][possible], span.voiced)
         for span, outputs in zip(recording.spans, recording.outputs, strict=True)
     }
     weights, timeline = weights_and_timeline(rows)
@@ -49,7 +58,8 @@ def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, fl
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
     """Models learn from sentences, and are as sure of a syllable though far less often right."""
-    if seconds >= ENOUGH_SECONDS:
-        return chances
-    flatter = np.maximum(chances, 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
+    # The floor lets a class come back that had next to no chance beside one that is ruled out.
+    flatter = np.maximum(chances, np.finfo(float).tiny)
+    if seconds < ENOUGH_SECONDS:
+        flatter = np.maximum(flatter / flatter.sum(), 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
     return flatter / flatter.sum()

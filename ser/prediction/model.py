@@ -1,71 +1,139 @@
 """A loaded bundle."""
 
 import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ser.audio import sources
+from ser.bundle.locate import bundle_folder
 from ser.bundle.storage import read_bundle
 from ser.core.cache import Arrays
+from ser.core.class_names import matched
 from ser.core.state import Clip
-from ser.errors import SerError
+from ser.errors import SerError, suggestion
 from ser.evaluation.marks import ADAPTED, SYNTHETIC
+from ser.prediction.embedding import Embedding, embedding_of
 from ser.prediction.extractor import BundleExtractor
 from ser.prediction.inference import Inference, Recording, is_folder
 from ser.prediction.labelling import prediction_of
 from ser.prediction.results import Prediction
 from ser.systems import SYSTEMS
 
+Classes = str | Iterable[str] | None
+
 
 class Model:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self._bundle, self._state = read_bundle(Path(folder))
-        self._system = SYSTEMS[self._bundle.system]
-        self._extractor = BundleExtractor(self._bundle, Path(folder))
-        self.classes = sorted(self._bundle.classes)
+        folder = bundle_folder(folder)
+        self.bundle, self._state = read_bundle(folder)
+        self._system = SYSTEMS[self.bundle.system]
+        self._extractor = BundleExtractor(self.bundle, folder)
+        self.classes = sorted(self.bundle.classes)
 
-    def predict(self, source: Any, sample_rate: float | None = None, *, adapt: bool = False) -> Any:
+    def predict(
+        self,
+        source: Any,
+        sample_rate: float | None = None,
+        *,
+        adapt: bool = False,
+        classes: Classes = None,
+    ) -> Any:
         """A `Prediction` for one recording; a list of them for a folder or for several recordings.
 
         A recording is a path, a file's bytes, a binary file object, an array or tensor with its
         `sample_rate`, or Hugging Face's `{"array": ..., "sampling_rate": ...}`. One bad recording
         raises `SerError`. Among several, it gets an `error` and the others their labels.
-        With `adapt`, all the audio is taken to be one speaker's.
+        With `adapt`, all the audio is taken to come from one source. `classes` limits the answer.
         """
-        predictions = list(self.stream(source, sample_rate, adapt=adapt))
-        if is_folder(source) or not sources.is_recording(source):
+        predictions = list(self.stream(source, sample_rate, adapt=adapt, classes=classes))
+        if not _is_single(source):
             return predictions
         if predictions[0].error:
             raise SerError(predictions[0].error)
         return predictions[0]
 
     def stream(
-        self, paths: Any, sample_rate: float | None = None, *, adapt: bool = False
+        self,
+        paths: Any,
+        sample_rate: float | None = None,
+        *,
+        adapt: bool = False,
+        classes: Classes = None,
     ) -> Iterator[Prediction]:
         """Yield the predictions for recordings and folders as they are made."""
-        given = [paths] if sources.is_recording(paths) else paths
-        marks = [SYNTHETIC] if self._bundle.held_out["synthetic"] else []
+        possible = np.isin(self.bundle.classes, self.limited_to(classes))
+        marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
         if adapt:
-            recordings, marks = self._adapted(given, sample_rate), [*marks, ADAPTED]
+            recordings, marks = self._adapted(paths, sample_rate, possible), [*marks, ADAPTED]
         else:
-            recordings = Inference(self._extractor, self._outputs, sample_rate).run(given)
-        return (prediction_of(recording, self._bundle.classes, marks) for recording in recordings)
+            recordings = self._run(paths, sample_rate, self._outputs)
+        return (prediction_of(each, self.bundle.classes, marks, possible) for each in recordings)
+
+    def embed(self, source: Any, sample_rate: float | None = None) -> np.ndarray:
+        """A vector for one recording; a row for each of several, or of a folder's in name order.
+
+        A timeline gets the mean of its segments' vectors, and a recording with no speech gets NaN.
+        """
+        embedded = list(self.embeddings(source, sample_rate))
+        if errors := [each.error for each in embedded if each.error]:
+            raise SerError("\n".join(errors))
+        vectors = [each.vector for each in embedded if each.vector is not None]
+        if not vectors:
+            raise SerError("There is no speech to embed.")
+        missing = np.full_like(vectors[0], np.nan)
+        rows = np.stack([missing if each.vector is None else each.vector for each in embedded])
+        return rows[0] if _is_single(source) else rows
+
+    def embeddings(self, paths: Any, sample_rate: float | None = None) -> Iterator[Embedding]:
+        """Yield each recording's vector with its path, its segments' vectors and any error."""
+        return map(embedding_of, self._run(paths, sample_rate, self._embedded))
+
+    def limited_to(self, names: Classes) -> list[str]:
+        """The model's classes for these names, which may be one text with commas. None is all."""
+        if names is None:
+            return self.classes
+        listed = names.split(",") if isinstance(names, str) else names
+        wanted = [word for name in listed if (word := str(name).strip().lower())]
+        matches = matched(wanted, self.classes)
+        if unknown := [name for name in wanted if name not in matches]:
+            advice = suggestion(unknown[0], self.classes)
+            raise SerError(f"The model has no class {unknown[0]}. {advice}")
+        if len(set(matches.values())) < 2:
+            raise SerError(f"Name two or more of the model's classes: {', '.join(self.classes)}.")
+        return sorted(set(matches.values()))
+
+    def _run(
+        self, paths: Any, sample_rate: float | None, head: Callable[[Clip], Arrays]
+    ) -> Iterator[Recording]:
+        given = [paths] if sources.is_recording(paths) else paths
+        return Inference(self._extractor, head, sample_rate).run(given)
 
     def _outputs(self, clip: Clip) -> Arrays:
         return {"probabilities": self._system.probabilities(self._state, clip)}
 
-    def _adapted(self, given: Any, sample_rate: float | None) -> Iterator[Recording]:
+    def _embedded(self, clip: Clip) -> Arrays:
+        """With probabilities, since they help to decide whether a recording is a timeline."""
+        embedding = self._system.embedding(self._state, clip).astype(np.float32)
+        return self._outputs(clip) | {"embedding": embedding}
+
+    def _adapted(
+        self, paths: Any, sample_rate: float | None, possible: np.ndarray
+    ) -> Iterator[Recording]:
         adaptation = self._system.adaptation()
 
         def scores(clip: Clip) -> Arrays:
             return {"scores": adaptation.scores(self._state, clip)}
 
-        recordings = list(Inference(self._extractor, scores, sample_rate).run(given))
+        recordings = list(self._run(paths, sample_rate, scores))
         if outputs := [each for recording in recordings for each in recording.outputs]:
-            rows = adaptation.probabilities(self._state, np.array([o["scores"] for o in outputs]))
+            all_scores = np.array([each["scores"] for each in outputs])
+            rows = adaptation.probabilities(self._state, all_scores, possible)
             for each, row in zip(outputs, rows, strict=True):
                 each["probabilities"] = row
         return iter(recordings)
+
+
+def _is_single(source: Any) -> bool:
+    return sources.is_recording(source) and not is_folder(source)

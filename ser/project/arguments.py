@@ -33,7 +33,7 @@ def corpus_of(source: Source, changes: Sequence[str]) -> CorpusSettings:
     for change in changes:
         if not change.removeprefix("+").startswith("corpus."):
             raise SerError(
-                f"Cannot use --set {change}. `ser check` takes only corpus.* parameters, such as "
+                f"Cannot use --set {change}. This command takes only corpus.* parameters, such as "
                 "corpus.skip_bad=true."
             )
         apply_change(params, change)

@@ -11,9 +11,7 @@ from rich.text import Text
 from ser.core.text import printable
 from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.ingestion.ingest import Listing, survey
-from ser.ingestion.listing import list_corpus
-from ser.ingestion.locate import locate, resolve
+from ser.ingestion.ingest import list_source, survey
 from ser.metadata.manifest import COLUMNS, validate
 
 MOST_SPEAKERS = 40
@@ -46,9 +44,7 @@ def check(
     listings, account = [], []
     try:
         for key, given in [("", source), *(more or {}).items()]:
-            corpus = resolve(given, key)
-            root = locate(corpus)
-            listings.append(Listing(key or corpus.name, root, *list_corpus(root, corpus)))
+            listings.append(list_source(given, key))
             account += [
                 f"{key}: {line}" if key else line for line in listings[-1].record["account"]
             ]

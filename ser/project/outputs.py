@@ -21,7 +21,14 @@ CONTENTS = {
     DATA / layout.UNLABELLED: [SWITCHED_OFF, "*.parquet"],
     DATA / layout.CHECKPOINTS / "*": [SWITCHED_OFF, "all.safetensors", "fold-*.safetensors"],
     DATA / layout.MODEL: [
-        *(BUNDLE_INDEX, "model.safetensors", "probes.safetensors", "README.md", "weights/**")
+        *(
+            BUNDLE_INDEX,
+            "model.safetensors",
+            "probes.safetensors",
+            "training_clips.safetensors",
+            "README.md",
+            "weights/**",
+        )
     ],
 }
 # File managers leave these wherever they look.

@@ -100,11 +100,13 @@ def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> tuple[np.ndarray, 
         if name not in corpora:
             raise SerError(f"folds.test names {name!r}, with no clips. {suggestion(name, corpora)}")
     held_out = clips["corpus"].isin(test)
-    if held_out.all() or not held_out.any():
+    if held_out.all() or len(corpora) < 2:
         raise SerError(
-            f"folds.scheme is corpus, so folds.test must name some but not all of: "
-            f"{', '.join(corpora)}. Add corpora with corpus.more."
+            "folds.scheme is corpus, so folds.test must be empty or name some but not all of "
+            f"two or more corpora. There are: {', '.join(corpora)}. Add others with corpus.more."
         )
+    if not test:
+        return np.searchsorted(corpora, clips["corpus"]) + 1, []
     tested, trained = set(clips["label"][held_out]), set(clips["label"][~held_out])
     drops = ", ".join(f"{label}: null" for label in sorted(tested ^ trained))
     fix = f"To keep to the shared classes, add {{{drops}}} to corpus.classes."

@@ -6,17 +6,14 @@ A folder's `__init__` defines `SYSTEM`, and imports torch and the like only insi
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ser.core.params import Params
 from ser.core.registry import Registry
 from ser.core.settings import Settings
+from ser.core.state import Clip, State, concatenate
 from ser.errors import SerError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ser.core.state import Clip, State
 
 
 class System(ABC):
@@ -34,8 +31,14 @@ class System(ABC):
         """Run one of its stages on every fold."""
 
     @abstractmethod
-    def probabilities(self, state: "State", clip: "Clip") -> "np.ndarray":
+    def probabilities(self, state: State, clip: Clip) -> np.ndarray:
         """One clip's. `state` holds what the `predicting_stages` fitted, nested by stage."""
+
+    def embedding(self, state: State, clip: Clip) -> np.ndarray:
+        """A vector for one clip, in which clips that sound alike to the system lie close."""
+        return concatenate(
+            {name: np.atleast_2d(values).mean(axis=0) for name, values in clip.items()}
+        )
 
     def predicting_stages(self) -> Sequence[str]:
         return self.stages
@@ -54,10 +57,11 @@ class Adaptation(ABC):
     """Labelling clips together: first each alone, to scores, and then all the scores at once."""
 
     @abstractmethod
-    def scores(self, state: "State", clip: "Clip") -> "np.ndarray": ...
+    def scores(self, state: State, clip: Clip) -> np.ndarray: ...
 
     @abstractmethod
-    def probabilities(self, state: "State", scores: "np.ndarray") -> "np.ndarray": ...
+    def probabilities(self, state: State, scores: np.ndarray, possible: np.ndarray) -> np.ndarray:
+        """`possible` flags the classes that can occur."""
 
 
 SYSTEMS = Registry[System]("system", __name__, "SYSTEM")

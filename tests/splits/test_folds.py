@@ -146,7 +146,10 @@ def test_training_on_one_corpus_and_testing_on_another():
     clips.loc[18:, "corpus"] = "two"
     folds, record = split(clips, "corpus", test=("two",))
     assert (folds.tolist(), record["count"]) == ([-1] * 18 + [1] * 6, 1)
-    for test in ((), ("one", "two"), ("tow",)):
+    assert split(clips, "corpus")[0].tolist() == [1] * 18 + [2] * 6  # Each in turn.
+    with pytest.raises(SerError, match="two or more corpora"):
+        split(manifest(), "corpus")
+    for test in (("one", "two"), ("tow",)):
         with pytest.raises(SerError, match=r"folds\.test"):
             split(clips, "corpus", test=test)
     clips.loc[[0, 23], "label"] = ["bored", "calm"]

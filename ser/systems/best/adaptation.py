@@ -18,7 +18,7 @@ class SpeakerAdaptation(Adaptation):
     def scores(self, state: State, clip: Clip) -> np.ndarray:
         return head_scores(part(state, "best"), as_groups(clip))[0]
 
-    def probabilities(self, state: State, scores: np.ndarray) -> np.ndarray:
+    def probabilities(self, state: State, scores: np.ndarray, possible: np.ndarray) -> np.ndarray:
         return adapted(part(state, "best"), scores)
 
 

@@ -26,6 +26,11 @@ class Fusion(System):
 
         return model.probabilities(state, as_groups(clip))[0]
 
+    def embedding(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.fusion import model
+
+        return model.representation(state, as_groups(clip))[0]
+
     def predicting_stages(self) -> tuple[str, ...]:
         return self.stages[1:]  # Fine-tuning replaces the pretrained weights.
 

@@ -1,0 +1,34 @@
+"""What a model was trained on, so that nobody scores it on that by accident."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ser.audio.fingerprint import Landmarks
+from ser.audio.sketches import recognised
+
+OWN_RECORDINGS = "own recordings"
+"""The title of every custom corpus."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    corpora: list[str]
+    licences: list[str]
+    clips: Landmarks
+    """A sketch of each training clip."""
+
+    def __add__(self, other: "Provenance") -> "Provenance":
+        return Provenance(
+            list(dict.fromkeys(self.corpora + other.corpora)),
+            list(dict.fromkeys(self.licences + other.licences)),
+            Landmarks(*map(np.vstack, zip(self.clips, other.clips, strict=True))),
+        )
+
+    def shared_corpora(self, titles: Sequence[str]) -> list[str]:
+        """All users' recordings have one title, so only their audio can tell."""
+        return [title for title in titles if title in self.corpora and title != OWN_RECORDINGS]
+
+    def trained_on(self, signals: Iterable[np.ndarray]) -> Iterator[bool]:
+        return recognised(self.clips, signals)

@@ -1,0 +1,38 @@
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ser.cli.options import ModelName, Recordings
+from ser.core.text import printable
+from ser.errors import SerError
+
+
+def embed(
+    paths: Recordings,
+    out: Annotated[Path, Option(metavar="FILE.parquet", help="The table to write.")],
+    model: ModelName = None,
+) -> None:
+    """Write a vector for each clip or segment, for your own classifiers and searches."""
+    from ser.bundle.locate import default_bundle
+    from ser.prediction.embedding import Embedding, check_table, write_embeddings
+    from ser.prediction.model import Model
+
+    check_table(out)
+    embeddings, faults = Model(model or default_bundle()).embeddings(paths), []
+
+    def with_speech() -> Iterator[Embedding]:
+        for each in embeddings:
+            if each.error:
+                faults.append(each.error)
+                print(f"Error: {each.error}", file=sys.stderr)
+            elif each.vector is None:
+                print(f"Note: {printable(str(each.path))} holds no speech.", file=sys.stderr)
+            else:
+                yield each
+
+    print(f"Wrote {write_embeddings(with_speech(), out):,} vector(s) to {out}.")
+    if faults:
+        raise SerError(f"{len(faults)} file(s) could not be read.")
