@@ -66,6 +66,11 @@ def landmarks(signal: np.ndarray) -> Landmarks:
     return Landmarks(hashes.astype(np.uint32), np.rint(start).astype(np.uint16))
 
 
+def contour(signal: np.ndarray) -> np.ndarray:
+    """The loudness of each of the landmarks' frames, in the telephone band."""
+    return np.abs(_spectrogram(_narrow(signal))).sum(axis=1)
+
+
 def same_recording(first: np.ndarray, second: np.ndarray, offset: int) -> bool:
     """Whether the signals are one recording, with `first` starting `offset` frames into `second`.
 

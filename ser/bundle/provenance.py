@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ser.audio.fingerprint import Landmarks
+from ser.audio.sketches import Sketches
 from ser.audio.sketches import recognised
 
 OWN_RECORDINGS = "own recordings"
@@ -16,14 +16,14 @@ OWN_RECORDINGS = "own recordings"
 class Provenance:
     corpora: list[str]
     licences: list[str]
-    clips: Landmarks
+    clips: Sketches
     """A sketch of each training clip."""
 
     def __add__(self, other: "Provenance") -> "Provenance":
         return Provenance(
             list(dict.fromkeys(self.corpora + other.corpora)),
             list(dict.fromkeys(self.licences + other.licences)),
-            Landmarks(*map(np.vstack, zip(self.clips, other.clips, strict=True))),
+            Sketches(*map(np.vstack, zip(self.clips, other.clips, strict=True))),
         )
 
     def shared_corpora(self, titles: Sequence[str]) -> list[str]:

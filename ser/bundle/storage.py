@@ -9,7 +9,7 @@ from typing import Any
 
 import safetensors.numpy
 
-from ser.audio.fingerprint import Landmarks
+from ser.audio.sketches import Sketches
 from ser.bundle.provenance import Provenance
 from ser.core.files import atomic, file_digest, tensor_bytes, write_json, write_text
 from ser.core.state import State, nested, part
@@ -86,7 +86,7 @@ def read_bundle(folder: Path) -> tuple[Bundle, State]:
         for group in index.pop("features")
     ]
     if SKETCHES in files:
-        clips = Landmarks(**safetensors.numpy.load_file(folder / SKETCHES))
+        clips = Sketches(**safetensors.numpy.load_file(folder / SKETCHES))
         index["provenance"] = Provenance(**index["provenance"], clips=clips)
     return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
 
