@@ -83,7 +83,7 @@ class Clock:
         return 0.0 if stretch.time is None else stretch.time - self._zero - position
 
     def _is_overlap(self, step: float) -> bool:
-        """Whether sound must go, to stay with the picture. Stuck timestamps must not take all."""
+        """Whether to drop sound, to stay with the picture. The limit is for stuck timestamps."""
         affordable = self._left_out < LONGEST_OVERLAP + OVERLAP_SHARE * self._position
         return affordable and self._picture.time is not None and -LONGEST_OVERLAP <= step < 0
 

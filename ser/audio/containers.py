@@ -37,7 +37,7 @@ MOST_BYTES_IN_MEMORY = 2**26
 
 def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]:
     """The sound on a player's clock. `lost` gains each loss before the sound that follows it."""
-    position = heard = 0.0
+    position = decoded = 0.0
     carried_bytes = 0
     with _bytes_of(source, name) as data:
         if fault := formats.fault(data[:64], name):
@@ -46,10 +46,10 @@ def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]
             try:
                 container = _open(part, name)
             except SerError:
-                if not heard:
+                if not decoded:
                     raise
                 bytes_before = part.data.start - data.start
-                lost.append(Loss(losses.CUT_OFF, position, heard * part.data.size / bytes_before))
+                lost.append(Loss(losses.CUT_OFF, position, decoded * part.data.size / bytes_before))
                 continue
             if part.remark:
                 lost.append(Loss(part.remark, position))
@@ -60,17 +60,17 @@ def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]
                         lost.append(Loss(stretch.loss, position, stretch.seconds or float("inf")))
                     if stretch.seconds and stretch.loss in ("", losses.DAMAGED, losses.GAP):
                         position += stretch.seconds
-                        heard += 0 if stretch.loss else stretch.seconds
+                        decoded += 0 if stretch.loss else stretch.seconds
                         yield stretch
                 carried_bytes += track.carried_bytes
     # Gaps are a recorder's own pauses, unless most of the file's bytes were unreadable too.
     kinds = (*losses.UNREAD, losses.GAP) if carried_bytes < data.size / 2 else losses.UNREAD
-    losses.check_mostly_whole(name, heard, losses.total(lost, *kinds))
+    losses.check_mostly_whole(name, decoded, losses.total(lost, *kinds))
 
 
 @contextmanager
 def _bytes_of(source: Encoded, name: str) -> Iterator[Window]:
-    """A caller's own file stays open."""
+    """Open a path, or wrap a file object, which stays open afterwards."""
     try:
         with ExitStack() as stack:
             if isinstance(source, str | os.PathLike):

@@ -1,7 +1,6 @@
 """What a recording lacks, and the sentences that say so."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -45,20 +44,18 @@ def total(losses: Iterable[Loss], *kinds: str) -> float:
     return sum(loss.seconds for loss in losses if loss.kind in kinds)
 
 
-def check_mostly_whole(name: str, heard: float, unread: float) -> None:
-    if unread > heard:
+def check_mostly_whole(name: str, decoded: float, unread: float) -> None:
+    if unread > decoded:
         raise SerError(
-            f"{name} is damaged or cut off: only {_amount(heard)} of about "
-            f"{_amount(heard + unread)} can be read. {AGAIN}"
+            f"{name} is damaged or cut off: only {_amount(decoded)} of about "
+            f"{_amount(decoded + unread)} can be read. {AGAIN}"
         )
 
 
-def sentences(name: str, losses: Iterable[Loss]) -> list[str]:
+def sentences(name: str, losses: list[Loss]) -> list[str]:
     """One for each kind of loss."""
-    sums: dict[str, float] = defaultdict(float)
-    for loss in losses:
-        sums[loss.kind] += loss.seconds
-    return [f"{name} {kind.format(amount=_amount(seconds))}" for kind, seconds in sums.items()]
+    kinds = dict.fromkeys(loss.kind for loss in losses)
+    return [f"{name} {kind.format(amount=_amount(total(losses, kind)))}" for kind in kinds]
 
 
 def _amount(seconds: float) -> str:

@@ -51,7 +51,7 @@ def name_of(source: Any) -> str:
 
 
 def is_recording(source: Any) -> bool:
-    """False for a collection of recordings. What is neither counts as one: `blocks` refuses it."""
+    """False for a collection of recordings. Anything else is true, and `blocks` checks it."""
     if _is_encoded(source) or _is_samples(source) or isinstance(source, Mapping):
         return True
     # librosa and soundfile return (samples, rate), and Gradio (rate, samples).

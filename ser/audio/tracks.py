@@ -10,14 +10,14 @@ from av.stream import Disposition
 from ser.audio import clock, elementary, losses, parts
 from ser.audio.clock import Clock, Picture, Stretch
 
-# The others have no timestamps of their own: FFmpeg counts their frames.
+# Only these formats have timestamps of their own. In the rest, FFmpeg counts the frames.
 TIMED_FORMATS = {"asf", "avi", "flac", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "ogg"}
 EXACT_JITTER = {"flac": 0.001, "mpegts": 0.015}
 RESTARTING_FORMATS = {"mpeg", "mpegts"}
-# For the others, FFmpeg may only estimate the length.
+# These formats state their length. For the rest, FFmpeg may only estimate it.
 FORMATS_WITH_LENGTH = {"aiff", "ape", "au", "flac", "flv", "matroska", "mxf", "tta", "wv"}
 SLACK_SECONDS = 0.15
-# No cut is likely to leave under a hundredth of over an hour.
+# A header that claims over an hour, of which under a hundredth is there, is taken to be wrong.
 MADE_UP_SECONDS, MADE_UP_SHARE = 3600, 0.01
 PACKET_OVERHEAD, SLACK_BYTES = 32, 2**12
 MOST_READ_ERRORS = 100
@@ -178,7 +178,7 @@ class Track:
         exact = self._part.share < 1 or self._format == "flac"
         if missing > (EXACT_JITTER["flac"] if exact else SLACK_SECONDS):
             absurd = declared > MADE_UP_SECONDS and reached < MADE_UP_SHARE * declared
-            # A cut spoils a FLAC's last frame. A whole one ends an excerpt that kept an old header.
+            # A cut would spoil a FLAC's last frame, so this one is an excerpt with an old header.
             if absurd or (self._format == "flac" and not unread):
                 yield Stretch(0.0, loss=losses.MADE_UP_LENGTH)
             else:

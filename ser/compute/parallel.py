@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -24,11 +23,11 @@ Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[tuple[Submit, int
 READ_AHEAD = 8
 
 
-@dataclass(frozen=True)
-class Done:
-    """An item whose result is already known."""
-
-    result: Any
+def done(result: Result) -> Future[Result]:
+    """An item for `parallel_map` whose result is already known."""
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future
 
 
 def worker_count(default: int = 0) -> int:
@@ -82,7 +81,7 @@ def processes(
 
 def parallel_map(
     function: Callable[[Item], Result],
-    items: Iterable[Item | Done],
+    items: Iterable[Item | Future[Result]],
     work: Pool = threads,
     finished: Callable[[int, Result], None] = lambda place, result: None,
 ) -> Iterator[Result]:
@@ -93,21 +92,20 @@ def parallel_map(
     """
     with work(function) as (submit, workers):
         arrivals: SimpleQueue[Future[Result]] = SimpleQueue()
-        waiting: deque[Future[Result] | Done] = deque()
+        waiting: deque[Future[Result]] = deque()
         running: dict[Future[Result], int] = {}
 
         def oldest() -> Result:
-            item = waiting.popleft()
-            while isinstance(item, Future) and item in running:
+            while waiting[0] in running:
                 arrived = arrivals.get()
                 finished(running.pop(arrived), arrived.result())
-            return item.result() if isinstance(item, Future) else item.result
+            return waiting.popleft().result()
 
         for place, item in enumerate(items):
-            waiting.append(pending := item if isinstance(item, Done) else submit(item))
-            if isinstance(pending, Future):
-                running[pending] = place
-                pending.add_done_callback(arrivals.put)
+            waiting.append(future := item if isinstance(item, Future) else submit(item))
+            if future is not item:
+                running[future] = place
+                future.add_done_callback(arrivals.put)
             if len(waiting) > READ_AHEAD * workers:
                 yield oldest()
         while waiting:
@@ -124,9 +122,9 @@ def progress(items: Iterable[Item], description: str, total: int) -> Iterator[It
 
         yield from track(items, description, total=total, console=console)
         return
-    for done, item in enumerate(items, start=1):
-        if done * 4 // total > (done - 1) * 4 // total:
-            console.print(f"{description}: {done}/{total}")
+    for count, item in enumerate(items, start=1):
+        if count * 4 // total > (count - 1) * 4 // total:
+            console.print(f"{description}: {count}/{total}")
         yield item
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ser.compute import parallel
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Done, Pool, Result, Submit, processes, worker_count
+from ser.compute.parallel import Pool, Result, Submit, done, processes, worker_count
 from ser.compute.torch_internals import use_one_core
 
 GPU_PROCESSES, GPU_STREAMS = 4, 16
@@ -75,11 +75,11 @@ def map_files(
     if len(paths) < 2 or not all(isinstance(path, Path) for path in paths):
         return function((source, source) for source in paths or sources)
 
-    def sent(path: Path) -> tuple[Path, Any] | Done:
+    def sent(path: Path) -> Any:
         try:
             return path, portable(path)
         except (OSError, ValueError):  # Reading it here says what is wrong.
-            return Done(next(function([(path, path)])))
+            return done(next(function([(path, path)])))
 
     def on_copy(file: tuple[Path, Any]) -> Result:
         with tempfile.TemporaryFile() as copy:

@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ import numpy as np
 import platformdirs
 import safetensors.numpy
 
-from ser.compute.parallel import Done, Pool, parallel_map, threads
+from ser.compute.parallel import Pool, done, parallel_map, threads
 from ser.core.files import tensor_bytes, write_bytes
 
 Item = TypeVar("Item")
@@ -77,10 +78,10 @@ class Cache:
         """
         missing: dict[int, str] = {}
 
-        def items() -> Iterator[Item | Done]:
+        def items() -> Iterator[Item | Future[Arrays]]:
             for place, (key, item) in enumerate(keyed_items):
                 if found := self.get(key):
-                    yield Done(found)
+                    yield done(found)
                 else:
                     missing[place] = key
                     yield item

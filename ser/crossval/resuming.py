@@ -7,7 +7,7 @@ from ser.core.cache import FINISHED, FOLDS, Cache, delete_results, result_folder
 
 
 def mark_finished(cache: Cache, data: Path) -> None:
-    """The folds stay for now, as the disk may yet fill while DVC stores the stage's outputs."""
+    """Mark the folds for later deletion. The disk may yet fill while DVC stores the outputs."""
     cache.write(FINISHED, bytes(data.resolve()))
 
 

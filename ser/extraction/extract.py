@@ -45,7 +45,7 @@ def extract(
     group: FeatureGroup, prepare: Preprocessed, clips: Iterable[tuple[str, np.ndarray]]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each clip's id and values, in order."""
-    whole = group.whole().pinned()  # A branch may mean another commit to each worker.
+    whole = group.whole().pinned()  # Unpinned, each worker might fetch another commit.
     record = _workers_record(whole)
     code = digest_files(
         {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}

@@ -48,7 +48,7 @@ def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, fl
 
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
-    """Models learn from sentences, and are as sure of a syllable though far less often right."""
+    """Flatten the probabilities of brief speech: models learn from sentences, so are too sure."""
     if seconds >= ENOUGH_SECONDS:
         return chances
     flatter = np.maximum(chances, 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
