@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import welch
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 from ser.core import layout
@@ -108,7 +108,7 @@ def test_synthetic_classes_carry_across_speakers_at_equal_level():
     signals = [synthetic.speak(*key) for key in keys]
     spectra = [np.log(welch(signal / signal.std(), nperseg=64)[1]) for signal in signals]
     labels, speakers, _ = zip(*keys, strict=True)
-    model = LogisticRegression(max_iter=500)
+    model = RidgeClassifier()
     scores = cross_val_score(model, spectra, labels, groups=speakers, cv=LeaveOneGroupOut())
     assert scores.mean() > 0.8
     assert np.array_equal(signals[0], synthetic.speak(*keys[0]))
