@@ -54,10 +54,8 @@ def _logistic_scores(state: State, values: np.ndarray) -> np.ndarray:
 
 def _forest_candidates(seed: int) -> list[tuple[int, int]]:
     """A sample of the paper's grid: 50 to 900 trees, 2 to 18 deep."""
-    random = np.random.default_rng(seed)
-    return [
-        (50 * int(random.integers(1, 19)), int(random.integers(2, 19))) for _ in range(FOREST_DRAWS)
-    ]
+    draws = np.random.default_rng(seed).integers([1, 2], 19, (FOREST_DRAWS, 2))
+    return [(50 * fifties, depth) for fifties, depth in draws.tolist()]
 
 
 def _fit_forest(values: np.ndarray, targets: Targets, size: tuple[int, int], seed: int) -> State:

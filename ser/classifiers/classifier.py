@@ -6,27 +6,44 @@ import numpy as np
 
 from ser.classifiers import svm
 from ser.classifiers.alternatives import ALTERNATIVES
-from ser.classifiers.calibration import softmax
+from ser.classifiers.calibration import fit_temperature, softmax
 from ser.classifiers.scaling import fit_scaler, scale
-from ser.classifiers.search import MOST_SEARCHED, search
 from ser.classifiers.settings import SvmSettings
 from ser.core.state import State, nested, part
 from ser.splits.targets import Targets
 
+Choice = tuple[Any, np.ndarray]
+"""A setting, and a temperature that suits only features that were not fitted to the labels."""
+INNER_FOLDS = 3
+MOST_SEARCHED = 2000
+"""A search on a larger training part scores a sample of this many clips."""
 
-def choose(
-    values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int
-) -> tuple[Any, np.ndarray]:
+
+def search(values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int) -> Choice:
+    """The first setting with the highest UAR on speaker-disjoint folds inside the training part."""
     sample = targets.sample(MOST_SEARCHED, seed)
     values, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
     if settings.classifier == "svm":
-        return svm.choose(values, targets, settings)
-    other = ALTERNATIVES[settings.classifier]
+        candidates, held_scores = svm.grid(settings), svm.held_scorer(values, targets)
+    else:
+        draw, solve, score = ALTERNATIVES[settings.classifier]
+        candidates = draw(seed)
 
-    def held_scores(candidate: Any, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
-        return other.scores(other.fit(values[seen], targets[seen], candidate, seed), values[held])
+        def held_scores(setting: Any, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
+            return score(solve(values[seen], targets[seen], setting, seed), values[held])
 
-    return search(other.candidates(seed), targets, held_scores)
+    if not (folds := list(targets.inner_folds(INNER_FOLDS))):
+        return candidates[0], np.array(1.0)
+    held = targets[np.concatenate([rows for _, rows in folds])]
+    weights, results = held.balancing_weights()[held.labels], []
+    for candidate in candidates:
+        scores = np.vstack([held_scores(candidate, *fold) for fold in folds])
+        correct = scores.argmax(axis=1) == held.labels
+        results.append((round(weights @ correct, 6), candidate, scores))
+        if correct.all():
+            break
+    _, chosen, scores = max(results, key=lambda result: result[0])
+    return chosen, fit_temperature(scores, held.labels)
 
 
 def fit(values: np.ndarray, targets: Targets, kind: str, setting: Any, seed: int) -> State:

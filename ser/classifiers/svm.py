@@ -1,5 +1,6 @@
 """scikit-learn's SVM as plain arrays, as bundles hold no pickle. A search shares dot products."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ser.classifiers.calibration import UNSEEN_CLASS
-from ser.classifiers.search import search
 from ser.classifiers.settings import SvmSettings
 from ser.core.state import State, blocks
 from ser.splits.targets import Targets
@@ -38,15 +38,16 @@ class Candidate(NamedTuple):
         return self.matrix(left @ right.T, (left**2).sum(axis=1), (right**2).sum(axis=1))
 
 
-def choose(
-    values: np.ndarray, targets: Targets, settings: SvmSettings
-) -> tuple[Candidate, np.ndarray]:
-    candidates = [
+def grid(settings: SvmSettings) -> list[Candidate]:
+    return [
         Candidate(name, gamma, c)
         for name in settings.kernels
         for gamma in ([0.0] if name == "linear" else settings.gamma)
         for c in settings.c
     ]
+
+
+def held_scorer(values: np.ndarray, targets: Targets) -> Callable[..., np.ndarray]:
     dots = (values @ values.T).astype(np.float64)
     matrix_of = lru_cache(maxsize=1)(lambda name, gamma: Candidate(name, gamma, 0).among(dots))
 
@@ -55,12 +56,12 @@ def choose(
         state = _solve(matrix[np.ix_(seen, seen)], targets[seen], candidate.c)
         return _class_scores(state, matrix[np.ix_(held, seen)] @ state["weights"])
 
-    return search(candidates, targets, held_scores)
+    return held_scores
 
 
 def fit(values: np.ndarray, targets: Targets, candidate: Candidate, seed: int) -> State:
     if len(values) > MOST_EXACT:
-        state = _fit_approximate(values, targets, candidate, seed)
+        state = _approximate(values, targets, candidate, seed)
     else:
         matrix = candidate.among((values @ values.T).astype(np.float64))
         state = _solve(matrix, targets, candidate.c)
@@ -104,9 +105,7 @@ def _solve(kernel: np.ndarray, targets: Targets, c: float) -> State:
     return _machines(sign * weights, sign * machine.intercept_, classes[np.array(pairs)], targets)
 
 
-def _fit_approximate(
-    values: np.ndarray, targets: Targets, candidate: Candidate, seed: int
-) -> State:
+def _approximate(values: np.ndarray, targets: Targets, candidate: Candidate, seed: int) -> State:
     """Each class against the rest by stochastic descent, on Nystroem features if not linear."""
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import SGDClassifier

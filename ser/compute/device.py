@@ -67,7 +67,7 @@ def _choose(setting: str, count: int) -> torch.device:
 def _fault(gpu: torch.device) -> str:
     """Why a GPU cannot compute, if so. torch counts it even with too old a driver or card."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # They say the same over many lines.
+        with warnings.catch_warnings(action="ignore"):  # Its warnings repeat the error at length.
             square = torch.ones(8, 8, device=gpu)
             (square @ square).sum().item()
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:

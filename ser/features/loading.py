@@ -11,9 +11,9 @@ _loading = threading.Lock()
 
 
 def loaded(group: FeatureGroup, record: str, *, exactly: bool = False) -> Extractor:
-    """`record` tells apart other weights under the same name.
+    """The group's extractor. `record` is in the key, as a name may come to mean other weights.
 
-    Values that are cached under it must be made `exactly` as it says.
+    With `exactly`, refuse if this worker's record differs, since the values are cached under it.
     """
     with _loading:
         if exactly:

@@ -20,12 +20,12 @@ SOUNDS = ((120, 0.4), (210, 0.15), (165, 0.15))
 LEVEL = 0.05
 NEIGHBOURS = 64
 TAIL = {0.5: 1, 0.99: 15, 1: 60}
-"""Rounding moves a few of a network's units far more than most: each quantile's allowance."""
+"""A network's allowed error at each quantile, in tolerances: rounding moves a few units far."""
 
 
 def probe_sounds(network: bool) -> np.ndarray:
     """A network takes longer and has no thresholds for rounding to tip, so one sound will do."""
-    return np.stack([_syllables(*sound) for sound in SOUNDS[: 1 if network else None]])
+    return np.stack([_syllables(*sound) for sound in (SOUNDS[:1] if network else SOUNDS)])
 
 
 def make_probe(sounds: np.ndarray, features: list[np.ndarray]) -> Probe:

@@ -3,10 +3,9 @@
 import struct
 import zipfile
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from ser.core.cache import cache_root
 from ser.core.files import file_digest, made_once
 from ser.errors import SerError
 from ser.features.base import Extractor, FeatureGroup
-
-if TYPE_CHECKING:
-    import torch
 
 URL = "http://data.csail.mit.edu/soundnet/soundnet_models_public.zip"
 FILE_NAME = "soundnet8_final.t7"
@@ -67,14 +63,21 @@ class Group(FeatureGroup):
         return {"layer": self.layer, "weights": file_digest(path), **versions}
 
     def load(self) -> Extractor:
-        import torch
+        from torch.nn.functional import conv1d, max_pool1d
 
-        from ser.compute.device import pick_device
+        from ser.compute.device import tensor
 
-        tensor = partial(torch.tensor, dtype=torch.float32, device=pick_device())
         convolutions = _read_convolutions(self._path())[: DEPTHS[self.layer]]
         layers = [(tensor(weight), tensor(bias)) for weight, bias in convolutions]
-        return lambda samples: _forward(layers, tensor(_waveform(samples))).cpu().numpy()
+
+        def extract(samples: np.ndarray) -> np.ndarray:
+            values = tensor(_waveform(samples))[None]
+            for (weight, bias), block in zip(layers, BLOCKS, strict=False):
+                values = conv1d(values, weight, bias, stride=2, padding=block.kernel // 2)
+                values = max_pool1d(values.relu_(), block.pool)
+            return values.mean(dim=1).cpu().numpy()
+
+        return extract
 
     def _path(self) -> Path:
         return Path(self.weights).expanduser() if self.weights else _download()
@@ -85,18 +88,6 @@ def _waveform(samples: np.ndarray) -> np.ndarray:
 
     waveform = soxr.resample(samples / max(1, np.abs(samples).max()), RATE, NETWORK_RATE)
     return FULL_SCALE * np.pad(waveform, (0, max(0, FEWEST_SAMPLES - len(waveform))))
-
-
-def _forward(
-    layers: list[tuple["torch.Tensor", "torch.Tensor"]], waveform: "torch.Tensor"
-) -> "torch.Tensor":
-    from torch.nn.functional import conv1d, max_pool1d
-
-    values = waveform[None]
-    for (weight, bias), block in zip(layers, BLOCKS, strict=False):
-        values = conv1d(values, weight, bias, stride=2, padding=block.kernel // 2)
-        values = max_pool1d(values.relu_(), block.pool)
-    return values.mean(dim=1)
 
 
 def _read_convolutions(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -121,13 +112,13 @@ def _read_convolutions(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _fold(convolution: Any, norm: Any, block: Block, inputs: int) -> tuple[np.ndarray, np.ndarray]:
-    kernel = _tensor(convolution.weight).reshape(block.channels, inputs, block.kernel)
-    gain = _tensor(norm.weight) / np.sqrt(_tensor(norm.running_var) + EPSILON)
-    bias = (_tensor(convolution.bias) - _tensor(norm.running_mean)) * gain + _tensor(norm.bias)
+    kernel = _array(convolution.weight).reshape(block.channels, inputs, block.kernel)
+    gain = _array(norm.weight) / np.sqrt(_array(norm.running_var) + EPSILON)
+    bias = (_array(convolution.bias) - _array(norm.running_mean)) * gain + _array(norm.bias)
     return np.asarray_chkfinite(kernel * gain[:, None, None]), np.asarray_chkfinite(bias)
 
 
-def _tensor(view: Any) -> np.ndarray:
+def _array(view: Any) -> np.ndarray:
     """torchfile lays a view over the numbers that it read, even if there were too few."""
     if view.size > view.base.base.size:
         raise EOFError("the file is cut short")

@@ -25,7 +25,8 @@ ROW_STEP, KEY_STEP = 8, 32
 """A CPU compiles a kernel for each shape, so rows and keys are filled up to multiples of these."""
 MOST_SCORES = 2**20
 """Attention scores at a time: about what the processor's cache holds."""
-Layer, Reader = Callable[[Tensor], Tensor], Callable[[str], Tensor]
+Layer = Callable[[Tensor], Tensor]
+Reader = Callable[[str], Tensor]
 
 
 class Block:

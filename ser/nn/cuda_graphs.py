@@ -11,7 +11,6 @@ from torch import Tensor
 
 Step = Callable[..., Tensor]
 """Trains on a batch's tensors and returns the loss. No other value may vary between calls."""
-Recorder = Callable[[Callable[[], Tensor]], Callable[[], Tensor]]
 
 _thread = threading.local()
 
@@ -28,7 +27,7 @@ def on_device(step: Step, device: torch.device) -> Iterator[Step]:
         stream = streams[device] = streams.get(device) or torch.cuda.Stream(device)
         stream.wait_stream(torch.cuda.current_stream(device))
         # The caller may keep what is yielded, so the graphs are held where they can be dropped.
-        held = [replayed(step, device, partial(_record, torch.cuda.graph_pool_handle()))]
+        held = [replayed(step, device, torch.cuda.graph_pool_handle())]
         try:
             with torch.cuda.stream(stream):
                 yield lambda *batch: held[0](*batch)
@@ -38,7 +37,7 @@ def on_device(step: Step, device: torch.device) -> Iterator[Step]:
             torch.cuda.empty_cache()  # Only this returns the pool of dropped graphs to the GPU.
 
 
-def replayed(step: Step, device: torch.device, record: Recorder) -> Step:
+def replayed(step: Step, device: torch.device, pool: Any) -> Step:
     """The first batch of a shape warms the libraries up. The second is recorded for the rest."""
     inputs: dict[Any, list[Tensor]] = {}
     graphs: dict[Any, Callable[[], Tensor]] = {}
@@ -48,11 +47,11 @@ def replayed(step: Step, device: torch.device, record: Recorder) -> Step:
         if shapes not in inputs:
             inputs[shapes] = [tensor.to(device, copy=True) for tensor in batch]
             return step(*inputs[shapes])
-        for place, tensor in zip(inputs[shapes], batch, strict=True):
+        for target, tensor in zip(inputs[shapes], batch, strict=True):
             # Only a copy from pinned memory leaves the host free to go on.
-            place.copy_(tensor.pin_memory() if place.is_cuda else tensor, non_blocking=True)
+            target.copy_(tensor.pin_memory() if target.is_cuda else tensor, non_blocking=True)
         if shapes not in graphs:
-            graphs[shapes] = record(partial(step, *inputs[shapes]))
+            graphs[shapes] = _record(pool, partial(step, *inputs[shapes]))
         return graphs[shapes]().clone()
 
     return run

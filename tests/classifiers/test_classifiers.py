@@ -78,7 +78,7 @@ def test_the_search_finds_the_kernel_that_the_classes_need():
     ring = np.linalg.norm(values, axis=1) > 1.2
     targets = Targets.of(ring.astype(str), np.arange(200) % 5)
     settings = SvmSettings(c=(10,), classifier="svm", kernels=("linear", "rbf"), gamma=(0.001, 2))
-    assert classifier.choose(values, targets, settings, 0)[0] == svm.Candidate("rbf", 2, 10)
+    assert classifier.search(values, targets, settings, 0)[0] == svm.Candidate("rbf", 2, 10)
 
 
 def test_a_class_that_training_lacks_is_never_predicted():

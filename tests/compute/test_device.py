@@ -103,7 +103,7 @@ def test_bfloat16_follows_the_chosen_gpu(monkeypatch, generations):
 
 
 def test_a_fits_graphs_are_dropped_before_the_cache_is_emptied(monkeypatch):
-    def replayed(step, device, record):
+    def replayed(step, device, pool):
         made.append(weakref.ref(graph := lambda *batch: step(*batch)))
         return graph
 

@@ -88,7 +88,8 @@ def assert_same(first, second):
 )
 def test_replayed_steps_train_the_same_weights(fit, monkeypatch):
     eager, Tape.replays = fit(), 0
-    taped = contextmanager(lambda step, device: (yield graphs.replayed(step, device, Tape)))
+    taped = contextmanager(lambda step, device: (yield graphs.replayed(step, device, None)))
+    monkeypatch.setattr(graphs, "_record", lambda pool, step: Tape(step))
     monkeypatch.setattr(network, "on_device", taped)
     assert_same(fit(), eager)
     assert Tape.replays > 3

@@ -21,7 +21,7 @@ def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
 def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:
     values = concatenate(rows_of(groups, fold.train))
     linear = SvmSettings(c=settings.c, classifier="svm", kernels=("linear",), gamma=())
-    setting, temperature = classifier.choose(values, fold.targets, linear, seed)
+    setting, temperature = classifier.search(values, fold.targets, linear, seed)
     state = classifier.fit(values, fold.targets, "svm", setting, seed)
     state["temperature"] = temperature
     held_out = model.probabilities(state, rows_of(groups, fold.held_out))

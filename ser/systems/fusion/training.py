@@ -21,8 +21,9 @@ from ser.systems.fusion.settings import BranchSettings, FusionSettings, Pretrain
 from ser.systems.fusion.view import write_fusion_view
 
 Pretraining = tuple[BranchSettings, PretrainSettings, int]
-Finetuning, Fusing = tuple[Schedule, float, int], tuple[FusionSettings, float, int]
-"""A network's section of the parameters, the dropout and the seed."""
+Finetuning = tuple[Schedule, float, int]
+Fusing = tuple[FusionSettings, float, int]
+"""What each step takes from the parameters. The float is the dropout, and the int the seed."""
 
 
 def pretrain(data: Path, params: Params) -> None:
@@ -83,7 +84,7 @@ def _classify(
 ) -> Arrays:
     train, targets, earlier = rows_of(groups, fold.train), fold.targets, fold.earlier
     values = model.representation(earlier, train)
-    setting, _ = classifier.choose(values, targets, svm, seed)
+    setting, _ = classifier.search(values, targets, svm, seed)
     fit_classifier = partial(classifier.fit, kind=svm.classifier, setting=setting, seed=seed)
 
     def twin_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -22,8 +22,8 @@ def padded(clips: list[np.ndarray], dims: Dimensions, buckets: int = CPU_BUCKETS
     batch = np.zeros((len(clips), steps * dims.frames_per_step, clips[0].shape[1]), np.float32)
     for row, clip in zip(batch, clips, strict=True):
         row[: len(clip)] = clip
-    unmasked = [steps] * len(clips) if dims.fixed_length else lengths
-    return [torch.from_numpy(batch).view(len(clips), steps, -1), torch.tensor(unmasked)]
+    counted = [steps] * len(clips) if dims.fixed_length else lengths
+    return [torch.from_numpy(batch).view(len(clips), steps, -1), torch.tensor(counted)]
 
 
 def similar_lengths(lengths: Tensor, dims: Dimensions, size: int) -> list[Tensor]:

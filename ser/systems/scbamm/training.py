@@ -9,10 +9,11 @@ from ser.classifiers.calibration import softmax, temperature_from_twin
 from ser.compute.pools import Work
 from ser.core import layout
 from ser.core.cache import Arrays
-from ser.core.state import State, nested
+from ser.core.state import nested
 from ser.core.tables import read_record, write_sequences
 from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
+from ser.nn.training import Trained
 from ser.systems.scbamm import model
 from ser.systems.scbamm.settings import ScbammSettings
 
@@ -28,13 +29,9 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
     notes = [] if calibrated else ["SCBAMM's probabilities are not calibrated in this profile."]
     folds.write_predictions("scbamm", results, {"features": [record], "notes": notes})
     attention = (
-        (clip, weights)
+        (clip, result[f"attention.{number}"])
         for fold, result in folds.tested(results)
-        for clip, weights in zip(
-            folds.clips["id"].iloc[fold.test],
-            np.split(result["attention"], np.cumsum(result["steps"])[:-1]),
-            strict=True,
-        )
+        for number, clip in enumerate(folds.clips["id"].iloc[fold.test])
     )
     made = {"system": "scbamm", "audio": record["audio"]}
     write_sequences(data / layout.ATTENTION_VIEW, attention, made)
@@ -45,7 +42,7 @@ def _fit(
 ) -> Arrays:
     clips, profile = frames.clips(), getattr(settings, settings.profile)
 
-    def fit(rows: np.ndarray) -> tuple[State, np.ndarray]:
+    def fit(rows: np.ndarray) -> Trained:
         own, targets = [clips[row] for row in fold.train[rows]], fold.targets[rows]
         return model.fit(own, frame_ms, targets, settings.variant, profile, dropout, seed)
 
@@ -57,10 +54,6 @@ def _fit(
         temperature_from_twin(fold.targets, twin_scores) if profile.calibrate else np.array(1.0)
     )
     scores, attention = model.scores(state, [clips[row] for row in fold.held_out])
-    attention = attention[: len(fold.test)]
-    return nested("state", state) | {
-        "curve": curve,
-        "probabilities": softmax(scores, state["temperature"]),
-        "attention": np.concatenate([np.zeros(0, np.float32), *attention]),
-        "steps": np.array([len(weights) for weights in attention], int),
-    }
+    results = {"curve": curve, "probabilities": softmax(scores, state["temperature"])}
+    results |= {f"attention.{number}": attention[number] for number in range(len(fold.test))}
+    return nested("state", state) | results
