@@ -19,7 +19,7 @@ def optimizer(name: str, parameters: list[Tensor], rate: Tensor) -> Callable[[li
     means: list[Any] = [torch.zeros_like(values) for values in parameters]
     squares = [torch.zeros_like(values) for values in parameters]
     steps = [torch.zeros_like(rate) for _ in parameters]
-    fused: dict[str, Any] = {"lr": rate, "maximize": False, "fused": True}
+    fused: Any = {"lr": rate, "maximize": False, "fused": True}
     return {
         "adamw": lambda grads: adamw(parameters, grads, means, squares, [], steps, **fused | ADAMW),
         "sgd": lambda grads: sgd(parameters, grads, means, **fused | SGD),

@@ -23,7 +23,8 @@ class Dense(nn.Module):
     @classmethod
     def of(cls, weights: State, dropout: float = 0.0) -> "Dense":
         shapes = [weights[f"layers.{index}.weight"].shape for index in range(len(weights) // 2)]
-        network = cls([nn.Linear(*shape[::-1], device="meta") for shape in shapes], dropout)
+        layers = [nn.Linear(inputs, outputs, device="meta") for outputs, inputs in shapes]
+        network = cls(layers, dropout)
         restore(network, weights)
         return network
 

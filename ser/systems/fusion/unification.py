@@ -50,7 +50,8 @@ def finetune(
     if not branches[0].layers:
         return state, np.zeros(0)
     inputs = [tensor(scale(part(state, f"scaler.{name}"), groups[name])) for name in names]
-    auxiliary = nn.Linear(branches[0].layers[-1].out_features, len(targets.classes))
+    *_, last_bias = branches[0].parameters()
+    auxiliary = nn.Linear(len(last_bias), len(targets.classes))
     criterion = class_loss(targets, LABEL_SMOOTHING)
 
     def loss(rows: Tensor) -> Tensor:
