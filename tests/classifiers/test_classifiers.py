@@ -45,6 +45,7 @@ def test_the_approximate_svm_agrees_with_the_exact_one(kernel, classes, monkeypa
     candidate = svm.Candidate(kernel, 0.5, 1)
     exact = svm.scores(svm.fit(values, targets, candidate, 0), new)
     monkeypatch.setattr(svm, "MOST_EXACT", 1000)
+    monkeypatch.setattr(svm, "LANDMARKS", 256)
     approximate = svm.scores(svm.fit(values, targets, candidate, 0), new)
     assert not np.allclose(exact, approximate)
     assert np.mean(exact.argmax(axis=1) == approximate.argmax(axis=1)) > 0.93

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -65,6 +66,12 @@ def test_divergence_names_the_learning_rate():
         fusion.pretrain([groups()[0]], PARAMS.branches, wild, 0)
 
 
+@pytest.fixture(scope="module")
+def extracted(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("extracted"), only("fusion"))
+    return project.run_stages("fetch", "ingest", "split", "extract", "gather").data
+
+
 @pytest.mark.parametrize(
     "changes",
     [
@@ -73,5 +80,8 @@ def test_divergence_names_the_learning_rate():
         {"pretrain.kind": "ae", "finetune.optimizer": "sgd", "finetune.learning_rate": 0.03},
     ],
 )
-def test_the_papers_ablations_run_and_learn(changes, tmp_path):
-    assert Project(tmp_path, only("fusion") | changes).run().summary()["fusion"]["uar"] > 0.85
+def test_the_papers_ablations_run_and_learn(changes, extracted, tmp_path):
+    project = Project(tmp_path, only("fusion") | changes)
+    shutil.copytree(extracted, project.data)
+    project.run_stages("pretrain", "finetune", "fusion", "svm", "evaluate")
+    assert project.summary()["fusion"]["uar"] > 0.85
