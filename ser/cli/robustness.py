@@ -1,10 +1,19 @@
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from ser.core import layout
 
 
-def robustness(system: str = "best", out: Path = layout.METRICS / "robustness.md") -> None:
+def robustness(
+    system: str = "best",
+    only: Annotated[
+        list[str] | None, Option(help="Just conditions with this in the title.")
+    ] = None,
+    out: Path = layout.METRICS / "robustness.md",
+) -> None:
     """Score the held-out clips under other recording conditions."""
     from ser.experiments.robustness import robustness
 
-    print(robustness(layout.DATA, system, out))
+    print(robustness(layout.DATA, system, out, only or []))

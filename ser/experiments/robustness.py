@@ -4,7 +4,6 @@ Each changed clip is labelled as `ser predict` would label it, and `no speech` i
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import repeat, tee
 from pathlib import Path
@@ -86,10 +85,9 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
     rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
 
     flags = read_record(data / layout.MANIFEST) | read_record(data / layout.FOLDS)
-    flags["transductive"] = made["transductive"]
-    with suppress(SerError):  # A system that can adapt reads test audio only then, and not here.
-        SYSTEMS[system].adaptation()
-        flags["transductive"] = False
+    flags["transductive"] = made["transductive"] and not made.get(
+        "adapted"
+    )  # Here it does not adapt.
     title = ", ".join([system, *marks_of(flags)])
     text = f"# Robustness: {title}\n\nPercent, on held-out clips.\n\n{markdown_table(rows)}\n"
     write_text(out, text)

@@ -20,9 +20,7 @@ from ser.core.cache import Arrays, Cache
 from ser.core.code import code_digest
 from ser.core.files import file_digest
 from ser.errors import SerError
-
-# Annotators round times, so a segment may end a little after its recording.
-OVERHANG_SECONDS = 0.5
+from ser.metadata.spans import ROUNDING_SECONDS
 
 
 @dataclass(frozen=True)
@@ -134,7 +132,7 @@ def _measure(cut: Cut, arrays: Arrays) -> Measured:
     subject = name if losses.total(lost, *losses.MEASURED) else cut.name
     note = " ".join(losses.sentences(subject, lost))
     overhang = cut.span[1] - cut.start - duration if cut.end else 0
-    if overhang > OVERHANG_SECONDS or (cut.start and not duration):
+    if overhang > ROUNDING_SECONDS or (cut.start and not duration):
         cause = note or "Times are seconds."
         return Measured(cut.id, problem=f"{name} runs past the recording's end. {cause}")
     try:

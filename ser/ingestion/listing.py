@@ -29,7 +29,7 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
         expected = "" if is_explained else f" Expected {corpus.layout}."
         message = f"Found no usable clips of {corpus.title} in {root}.{expected}"
         message += listed(scan.problems + scan.notes)
-        raise SerError(_printable("\n".join([message, *scan.account])))
+        raise SerError(_valid_unicode("\n".join([message, *scan.account])))
     differences = _differences(corpus, scan.clips, hashes)
     record = {
         "title": corpus.title,
@@ -37,9 +37,9 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
         "acted": corpus.acted,
         "synthetic": corpus.generate is not None,
         "as_published": not differences,
-        "account": [_printable(line) for line in scan.account],
-        "problems": [_printable(problem) for problem in scan.problems],
-        "notes": [_printable(note) for note in scan.notes + differences],
+        "account": [_valid_unicode(line) for line in scan.account],
+        "problems": [_valid_unicode(problem) for problem in scan.problems],
+        "notes": [_valid_unicode(note) for note in scan.notes + differences],
     }
     return _table(scan.clips, hashes), record
 
@@ -64,7 +64,7 @@ def _drop_repeats(scan: Scan) -> None:
 
 def _hash_files(root: Path, scan: Scan) -> dict[str, str]:
     def hash_file(path: str) -> str | SerError:
-        if path != _printable(path):
+        if path != _valid_unicode(path):
             return SerError(f"{path} has a name that is not valid Unicode. Rename it.")
         try:
             return file_digest(root / path)
@@ -125,5 +125,5 @@ def _span(clip: Clip) -> str:
     return "" if clip.end is None else f"@{clip.start:.12g}-{clip.end:.12g}"
 
 
-def _printable(text: str) -> str:
+def _valid_unicode(text: str) -> str:
     return text.encode(errors="replace").decode()
