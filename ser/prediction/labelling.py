@@ -57,7 +57,7 @@ def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, fl
 
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
-    """Models learn from sentences, and are as sure of a syllable though far less often right."""
+    """Flatten the probabilities of brief speech: models learn from sentences, so are too sure."""
     # The floor lets a class come back that had next to no chance beside one that is ruled out.
     flatter = np.maximum(chances, np.finfo(float).tiny)
     if seconds < ENOUGH_SECONDS:
