@@ -8,9 +8,7 @@ from ser.core import layout
 
 def robustness(
     system: str = "best",
-    only: Annotated[
-        list[str] | None, Option(help="Just conditions with this in the title.")
-    ] = None,
+    only: Annotated[list[str] | None, Option(help="Only conditions with this word.")] = None,
     out: Path = layout.METRICS / "robustness.md",
 ) -> None:
     """Score the held-out clips under other recording conditions."""

@@ -85,9 +85,8 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
     rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
 
     flags = read_record(data / layout.MANIFEST) | read_record(data / layout.FOLDS)
-    flags["transductive"] = made["transductive"] and not made.get(
-        "adapted"
-    )  # Here it does not adapt.
+    # Each clip is labelled alone here, so nothing adapts.
+    flags["transductive"] = made["transductive"] and not made.get("adapted")
     title = ", ".join([system, *marks_of(flags)])
     text = f"# Robustness: {title}\n\nPercent, on held-out clips.\n\n{markdown_table(rows)}\n"
     write_text(out, text)
