@@ -196,7 +196,7 @@ stages:
       ser/splits, ser/systems/__init__.py, ser/systems/baseline, ser/systems/best,
       ser/systems/fusion, ser/systems/scbamm]
     params: [export, systems]
-    # An uncached output keeps the stage out of DVC's run cache, so it prints on going back too.
+    # DVC never restores a stage with an uncached output, so the scores are always printed.
     outs: [data/model, {metrics/scores.txt: {cache: false}}]
 
 plots:

@@ -65,7 +65,7 @@ def whisper_rates(name: str, clips_file: str) -> list[float]:
 
 def scbamm(data: str, folds: str, epochs: str) -> float:
     """Seconds for that many folds at the paper's size, in the pool that the stage uses."""
-    from ser.compute.pools import Work
+    from ser.compute.work import Work
     from ser.systems.scbamm.model import fit
 
     profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))

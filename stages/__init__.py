@@ -1,6 +1,5 @@
 """The commands of dvc.yaml. Each reads its parameters and calls `ser`."""
 
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -25,9 +24,9 @@ def run(stage: Callable[[Params], None]) -> None:
         stage(Params(values))
 
 
-def skip() -> None:
-    """DVC wants every output of this stage even so, and warns of any that is empty."""
-    stage = YAML(typ="safe").load(Path("dvc.yaml"))["stages"][os.environ["DVC_STAGE"]]
+def skip(name: str) -> None:
+    """DVC wants every output of a switched-off stage too, and warns of any that is empty."""
+    stage = YAML(typ="safe").load(Path("dvc.yaml"))["stages"][name]
     for entry in stage["outs"]:
         output = Path(entry if isinstance(entry, str) else next(iter(entry)))
         file = output if output.suffix else output / SWITCHED_OFF

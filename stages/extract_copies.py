@@ -8,7 +8,7 @@ from . import run, skip
 
 def main(params: Params) -> None:
     if not params.runs("best"):
-        skip()
+        skip("extract_copies")
         return
     from ser.audio.settings import AudioSettings
     from ser.extraction.copies import extract_copies

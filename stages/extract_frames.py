@@ -8,7 +8,7 @@ from . import run, skip
 
 def main(params: Params) -> None:
     if not params.runs("scbamm"):
-        skip()
+        skip("extract_frames")
         return
     from ser.audio.preprocessing import Preprocessed
     from ser.audio.settings import AudioSettings

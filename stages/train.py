@@ -11,7 +11,7 @@ from . import run, skip
 def main(params: Params) -> None:
     system, stage = sys.argv[1], sys.argv[-1]
     if not params.runs(system):
-        skip()
+        skip(stage)
         return
     from ser.systems import SYSTEMS
 

@@ -8,7 +8,7 @@ from . import run, skip
 
 def main(params: Params) -> None:
     if not (folder := params.path("pretrain.unlabelled")):
-        skip()
+        skip("unlabelled")
         return
     from ser.audio.settings import AudioSettings
     from ser.extraction.unlabelled import extract_unlabelled

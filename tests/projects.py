@@ -110,7 +110,7 @@ class Project:
                 with (
                     chdir(self.folder),
                     mock.patch.object(sys, "argv", [name, *arguments]),
-                    mock.patch.dict(os.environ, DVC_STAGE=f"{name}@{item}" if item else name),
+                    mock.patch.dict(os.environ, DVC_STAGE=f"../dvc.yaml:{name}@{item}"),
                 ):
                     importlib.import_module(module.replace("${stages}", "stages")).main(params)
                 self.unread[name] = set(declared) - params.read

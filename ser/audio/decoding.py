@@ -171,7 +171,7 @@ def _floats(samples: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):  # `_finite` names the file.
             return samples.astype(np.float32)
     scale = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    return (samples.astype(np.float32) - scale * (samples.dtype.kind == "u")) / scale
+    return (samples.astype(np.float32) - (scale if samples.dtype.kind == "u" else 0)) / scale
 
 
 def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:

@@ -42,13 +42,13 @@ def fit_temperature(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.array(10 ** (round(48 * minimize_scalar(loss, bounds=(-4.25, 2.25)).x) / 48))
 
 
-def temperature_from_twin(
-    targets: Targets, twin_scores: Callable[[np.ndarray, np.ndarray], np.ndarray]
+def temperature_from_refit(
+    targets: Targets, refit_scores: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """Calibrate a network, whose scores run high on the speakers it trained on.
 
-    `twin_scores(seen, held)` trains the same model on the `seen` rows and scores the `held` ones.
+    `refit_scores(seen, held)` trains the same model on the `seen` rows and scores the `held` ones.
     """
     for seen, held in targets.inner_folds(CALIBRATION_FOLDS):
-        return fit_temperature(twin_scores(seen, held), targets.labels[held])
+        return fit_temperature(refit_scores(seen, held), targets.labels[held])
     return np.array(1.0)

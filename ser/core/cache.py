@@ -57,7 +57,7 @@ class Cache:
             write_bytes(self.folder / name, content)
 
     def once(self, make: Callable[[], Arrays], key: str = "result") -> Arrays:
-        """Get or make one result. Prediction needs these, also where it cannot write."""
+        """Get or make one result. A read-only cache is no error, as prediction calls this."""
         with suppress(OSError):
             if found := self.get(key):
                 return found

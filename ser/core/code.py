@@ -8,7 +8,7 @@ from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from ser.core.libraries import library_versions
+from ser.core.libraries import installed_with, library_versions
 
 ROOT = Path(__file__).parents[2]
 _parsing = threading.Lock()  # Python 3.11's parser can fail when two threads use it at once.
@@ -19,6 +19,8 @@ def source_files(*modules: str) -> set[Path]:
     roots = {top: _root_of(top) for top in {"ser", *(name.partition(".")[0] for name in modules)}}
     # An installed package has other people's libraries beside it. A project has its own modules.
     projects = [root for root in roots.values() if not root.name.endswith("-packages")]
+    for top in [top for top, root in roots.items() if root not in (ROOT, *projects)]:
+        roots |= dict.fromkeys(installed_with(top), roots[top])
     found: set[Path] = set()
     waiting = list(modules)
     while waiting:

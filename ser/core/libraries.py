@@ -31,6 +31,13 @@ def library_versions(imported: Iterable[str]) -> list[str]:
 
 
 @cache
+def installed_with(package: str) -> list[str]:
+    """The top-level modules of the same distribution."""
+    providers = packages_distributions()
+    return [name for name, own in providers.items() if own == providers.get(package)]
+
+
+@cache
 def _version(package: str) -> str:
     """Without a build's tag, such as torch's `+cpu`, which differs between machines."""
     with suppress(PackageNotFoundError):

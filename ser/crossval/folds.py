@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ser.compute.parallel import progress
-from ser.compute.pools import Work
+from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import FOLDS, Arrays, Cache
 from ser.core.code import code_digest

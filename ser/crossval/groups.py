@@ -6,36 +6,36 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from ser.compute.pools import Work
+from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
 from ser.core.tables import Record, read_record, read_vectors
 from ser.crossval.folds import CrossValidation
 
 
-class OnGroups:
+class GroupFolds(CrossValidation):
     def __init__(self, data: Path) -> None:
-        self.folds = CrossValidation(data)
+        super().__init__(data)
         names = json.loads((data / layout.GATHERED).read_bytes())
         self._tables = {name: data / layout.features(name) for name in names}
-        ids = self.folds.clips["id"]
+        ids = self.clips["id"]
         self.groups = {name: read_vectors(table, ids)[1] for name, table in self._tables.items()}
 
-    def run(
+    def fit(
         self,
         stage: str,
-        fit: Callable[..., Arrays],
+        function: Callable[..., Arrays],
         settings: tuple[Any, ...],
         torch: Literal["all", "some", "none"],
         after: Sequence[str] = (),
         also_reads: Sequence[Path] = (),
     ) -> dict[str, Arrays]:
-        """Call `fit(groups, *settings, fold)` for each fold, as `CrossValidation.run` says."""
+        """Call `function(groups, *settings, fold)` for each fold, as `run` says."""
         # A fit selects its rows, joins them and scales them.
         work = Work(torch, memory=3 * sum(values.nbytes for values in self.groups.values()))
-        inputs = [self.folds.data / layout.GATHERED, *also_reads]
-        job = partial(fit, self.groups, *settings)
-        return self.folds.run(stage, job, settings, inputs, work, after)
+        inputs = [self.data / layout.GATHERED, *also_reads]
+        job = partial(function, self.groups, *settings)
+        return self.run(stage, job, settings, inputs, work, after)
 
     def records(self) -> list[Record]:
         return [read_record(table) for table in self._tables.values()]

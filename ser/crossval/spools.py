@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.compute.pools import portable
+from ser.compute.work import portable
 from ser.core.files import scratch_folder
 from ser.core.tables import read_ids, rows_by_id, stream_sequences
 

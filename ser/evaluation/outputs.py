@@ -13,7 +13,7 @@ from ser.core import layout
 from ser.core.files import write_json, write_text
 from ser.core.text import plain_console, spreadsheet_text
 from ser.errors import SerError
-from ser.evaluation.marks import MARKS, marked_systems
+from ser.evaluation.marks import MARKS, MEANINGS, marked_systems
 from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text, percent, stored
 from ser.evaluation.scoring import SystemScores, read_systems
 
@@ -60,7 +60,7 @@ def score_table(systems: list[SystemScores]) -> str:
     with console.capture() as text:
         console.print(table, f"{clips}{dev}. {scope}")
         for flag, names in marked_systems({s.name: s.summary for s in systems}).items():
-            console.print(f"{', '.join(names)}: {MARKS[flag]}")
+            console.print(f"{', '.join(names)}: {MARKS[flag]}. {MEANINGS[flag]}")
     return text.get()
 
 

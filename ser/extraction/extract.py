@@ -13,11 +13,12 @@ import numpy as np
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.compute.parallel import parallel_map, progress
-from ser.compute.pools import Work
 from ser.compute.torch_internals import use_one_core
+from ser.compute.work import Work
 from ser.core.cache import Arrays, Cache, array_digest
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors
+from ser.errors import SerError
 from ser.features.base import FeatureGroup
 from ser.features.loading import loaded
 from ser.features.probe import make_probe, probe_as_text, probe_sounds
@@ -51,9 +52,10 @@ def extract(
         {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
     )
     preparation = [type(prepare).__name__, asdict(prepare)]
-    cache = Cache(name_of(whole), [code, type(whole).__name__, record, preparation])
+    options = {k: repr(v) for k, v in vars(whole).items() if k != whole.weights_field} | record
+    cache = Cache(name_of(whole), [code, type(whole).__name__, options, preparation])
     job = partial(_extract_clip, whole, json.dumps(record), prepare)
-    ids = []
+    ids, width = [], len(whole.columns())
 
     def keyed() -> Iterator[tuple[str, np.ndarray]]:
         for clip, signal in clips:
@@ -61,7 +63,12 @@ def extract(
             yield array_digest(signal), signal
 
     for row, arrays in enumerate(cache.map(job, keyed(), _work(whole))):
-        yield ids[row], arrays["values"][..., group.kept()]
+        if (values := arrays["values"]).shape[-1:] != (width,) or not np.isfinite(values).all():
+            raise SerError(
+                f"The group {name_of(group)} must give {width:,} finite values, one for each of "
+                f"its columns, but not so for {ids[row]} (shape {values.shape}). Fix its `load`."
+            )
+        yield ids[row], values[..., group.kept()]
 
 
 def describe(group: FeatureGroup, prepare: Preprocessed) -> dict[str, Any]:
@@ -96,4 +103,4 @@ def _extract_clip(
 ) -> Arrays:
     extractor = loaded(group, record, exactly=True)
     use_one_core()
-    return {"values": extractor(prepare(signal))}
+    return {"values": np.asarray(extractor(prepare(signal)), np.float32)}

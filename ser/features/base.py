@@ -36,7 +36,7 @@ class FeatureGroup(Settings, ABC):
 
     @abstractmethod
     def record(self) -> dict[str, Any]:
-        """All that decides the values, bar ser's code: settings, weights' digest, library versions.
+        """All that decides the values, beside the group's fields, code and imported libraries.
 
         It keeps the weights' digest under `weights`, names no path, and raises `SerError` if
         weights or an extra are missing.

@@ -83,7 +83,7 @@ def _syllables(pitch: float, silent: float) -> np.ndarray:
     formants = (500 + pitch + 300 * time, 1900 - 900 * time, 2700 + pitch)
     gains = sum(1 / (1 + ((harmonics * pitch - formant) / 120) ** 2) for formant in formants)
     voice = (gains / np.sqrt(harmonics) * np.sin(harmonics * phase)).sum(axis=0)
-    hiss = (np.arange(count) ** 3 * pitch % 65_521 / 65_521 - 0.5) * (time < SECONDS / 2)
+    hiss = np.where(time < SECONDS / 2, np.arange(count) ** 3 * pitch % 65_521 / 65_521 - 0.5, 0)
     sound = (voice * np.sin(2 * np.pi * time / SECONDS) ** 2 + 0.02 * hiss) * (0.5 + time)
     sound[np.abs(time / SECONDS - 0.5) < silent / 2] = 0
     return (np.round(sound * LEVEL / sound.std() * 2**15) / 2**15).astype(np.float32)

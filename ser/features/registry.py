@@ -1,5 +1,6 @@
 """From a group's name and parameters to the group."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from ser.core.params import Params
@@ -12,7 +13,10 @@ GROUPS = Registry[type[FeatureGroup]]("feature group", "ser.features", "Group")
 
 
 def make_group(name: str, options: dict[str, Any] | None) -> FeatureGroup:
-    return parse(GROUPS[name], options, ("features", GROUPS[name].section or name))
+    group = parse(GROUPS[name], options, ("features", GROUPS[name].section or name))
+    if not all(isinstance(value, Hashable) for value in vars(group).values()):
+        raise SerError(f"The group {name} has a list or a mapping for a field. Make it a tuple.")
+    return group
 
 
 def group_named(name: str, params: Params) -> FeatureGroup:

@@ -10,8 +10,8 @@ from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.bundle.storage import Bundle
 from ser.compute.parallel import parallel_map
-from ser.compute.pools import Work
 from ser.compute.torch_internals import use_one_core
+from ser.compute.work import Work
 from ser.core.state import Clip
 from ser.features.loading import loaded
 from ser.prediction.segmenting import Utterance

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ser.audio import formats, sources
-from ser.compute.pools import map_files
+from ser.compute.work import map_files
 from ser.core.cache import Arrays
 from ser.core.state import Clip
 from ser.errors import SerError

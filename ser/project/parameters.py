@@ -49,7 +49,8 @@ def check_params(params: Params) -> Any:
     for source in (parsed.corpus, *parsed.corpus.more.values()):
         CORPORA[source.name]
     for name, own in options.items():
-        make_group(name, own)
+        if (section := make_group(str(name), own).section) and own:
+            raise SerError(f"features.{name} is never read. Its parameters are features.{section}.")
     for group in groups_by_stage(params)["extract"]:
         name = name_of(group)
         if group.section:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ser.audio.fingerprint import Landmarks, landmarks, same_recording
+from ser.audio.landmarks import Landmarks, landmarks, same_recording
 from ser.compute.parallel import parallel_map
 from ser.errors import listed
 from ser.metadata.text import some

@@ -10,7 +10,7 @@ import torch
 
 from ser.compute import device
 from ser.compute.parallel import processes
-from ser.compute.pools import Work
+from ser.compute.work import Work
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.features import whisper

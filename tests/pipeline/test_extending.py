@@ -7,12 +7,17 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
-from ser.core.code import ROOT
+from ser.core.code import ROOT, source_files
 from ser.corpora.synthetic import speak, write_wav
+from ser.errors import SerError
+from ser.extraction.extract import UNPREPARED, extract
+from ser.features.base import FeatureGroup
 from tests.projects import only, raw_params
 
 BLOCKS = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
@@ -102,6 +107,43 @@ def test_the_users_code_counts_for_just_the_stages_that_run_it(extended):
             file.write("\n")
     changed = {name for name, text in fingerprints().items() if text != before[name]}
     assert changed == {"loudness", "check", "fetch", "fetch_more", "ingest", "centroid", "export"}
+
+
+@dataclass(frozen=True)
+class Level(FeatureGroup):
+    """Its author forgot to record the gain."""
+
+    gain: float = 1
+    count: int = 1
+
+    def columns(self):
+        return ["level"]
+
+    def record(self):
+        return {}
+
+    def load(self):
+        return lambda samples: np.full(self.count, self.gain * samples.std())
+
+
+def test_a_groups_fields_count_and_its_values_are_checked():
+    def level(**fields):
+        return next(extract(Level(**fields), UNPREPARED, [("a", np.float32([1, -1]))]))[1].tolist()
+
+    assert (level(), level(gain=3)) == ([1], [3])
+    for fault in ({"gain": np.nan}, {"count": 2}):
+        with pytest.raises(SerError, match=r"must give 1 finite values.* for a "):
+            level(**fault)
+
+
+def test_an_installed_package_counts_with_its_other_modules_and_no_others(tmp_path, monkeypatch):
+    install(site := tmp_path / "site-packages")
+    (site / "my_ser-0.1.dist-info/top_level.txt").write_text("loudness\nlevels\n")
+    (site / "levels.py").write_text("import stranger")
+    (site / "stranger.py").write_text("")
+    monkeypatch.syspath_prepend(site)
+    found = {path.name for path in source_files("loudness") if path.parent == site}
+    assert found == {"loudness.py", "levels.py"}
 
 
 def test_a_broken_entry_point_is_named(tmp_path):

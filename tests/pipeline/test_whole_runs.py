@@ -105,7 +105,7 @@ def test_a_gpus_pools_give_the_same_predictions(tmp_path, monkeypatch):
     changes = only("best", "scbamm") | {"corpus.path": tmp_path / "audio"}
     forked = Project(tmp_path / "forked", changes).run()
     assert not list(tmp_path.glob("cache/results/folds/*"))  # So every fold is fitted again.
-    monkeypatch.setattr("ser.compute.pools._free_gpu_memory", lambda: 10**11)
+    monkeypatch.setattr("ser.compute.work._free_gpu_memory", lambda: 10**11)
     other = Project(tmp_path / "other", changes).run()
     for system in ("best", "scbamm"):
         assert other.predictions(system).equals(forked.predictions(system))

@@ -66,6 +66,7 @@ def read(tmp_path):
         ("features.wisper", {}, "wisper is no feature group. Did you mean whisper?"),
         ("features.whisper.modle", "x", "features.whisper.modle is no parameter"),
         ("features.whisper.precision", "int8", "features.whisper.precision is 'int8'"),
+        ("features.whisper_inner", {"model": "x"}, "Its parameters are features.whisper"),
         ("best.groups", ["frames"], "frames gives frames"),
     ],
 )

@@ -20,7 +20,7 @@ from ser.audio.preprocessing import Preprocessed
 from ser.extraction.extract import extract
 from ser.features.mfcc_stats import Group
 from ser.audio.settings import AudioSettings
-Group.load = lambda self: lambda samples: print("extracted") or np.zeros(1, np.float32)
+Group.load = lambda self: lambda samples: print("extracted") or np.zeros((1, 60))
 list(extract(Group(), Preprocessed(AudioSettings(False, False)), [("a", np.ones(1600, "f"))]))
 """
 

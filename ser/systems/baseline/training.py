@@ -7,15 +7,15 @@ from ser.classifiers.settings import LinearSvmSettings, SvmSettings
 from ser.core.cache import Arrays
 from ser.core.state import Groups, concatenate, nested, rows_of
 from ser.crossval.folds import Fold
-from ser.crossval.groups import OnGroups
+from ser.crossval.groups import GroupFolds
 from ser.systems.baseline import model
 
 
 def train_baseline(data: Path, settings: LinearSvmSettings, seed: int) -> None:
-    run = OnGroups(data)
-    results = run.run("baseline", _fit, (settings, seed), "none")
-    record = {"features": run.records(), "notes": classifier.notes("svm", len(run.folds.clips))}
-    run.folds.write_predictions("baseline", results, record)
+    folds = GroupFolds(data)
+    results = folds.fit("baseline", _fit, (settings, seed), torch="none")
+    record = {"features": folds.records(), "notes": classifier.notes("svm", len(folds.clips))}
+    folds.write_predictions("baseline", results, record)
 
 
 def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> Arrays:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ser.classifiers import ridge
-from ser.compute.pools import Work
+from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
 from ser.core.state import blocks, nested
@@ -52,7 +52,7 @@ def train_best(data: Path, adapt: bool) -> None:
 def _fit(spools: dict[str, list[Spool]], speakers: np.ndarray | None, fold: Fold) -> Arrays:
     copies = {name: [spool.rows() for spool in own] for name, own in spools.items()}
     state = model.fit(copies, fold.train, fold.targets)
-    if not fold.by_speaker:  # Nothing is known of how voices differ, so adapting removes none.
+    if not fold.by_speaker:  # Without speakers, adaptation has no speaker's offset to remove.
         state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
     clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))
     scores = np.vstack([model.head_scores(state, groups) for groups in clean])

@@ -2,11 +2,12 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ser.classifiers import classifier
-from ser.classifiers.calibration import temperature_from_twin
+from ser.classifiers.calibration import temperature_from_refit
 from ser.classifiers.settings import SvmSettings
 from ser.core import layout
 from ser.core.cache import Arrays
@@ -14,16 +15,19 @@ from ser.core.params import Params
 from ser.core.state import Groups, nested, part, rows_of
 from ser.core.tables import read_ids, read_vectors
 from ser.crossval.folds import Fold
-from ser.crossval.groups import OnGroups
+from ser.crossval.groups import GroupFolds
 from ser.nn.settings import ModelSettings, Schedule
 from ser.systems.fusion import fusion_network, model, unification
 from ser.systems.fusion.settings import BranchSettings, FusionSettings, PretrainSettings
 from ser.systems.fusion.view import write_fusion_view
 
-Pretraining = tuple[BranchSettings, PretrainSettings, int]
-Finetuning = tuple[Schedule, float, int]
-Fusing = tuple[FusionSettings, float, int]
-"""What each step takes from the parameters. The float is the dropout, and the int the seed."""
+
+class Training(NamedTuple):
+    """What a supervised step takes from the parameters."""
+
+    settings: Any
+    dropout: float
+    seed: int
 
 
 def pretrain(data: Path, params: Params) -> None:
@@ -32,11 +36,17 @@ def pretrain(data: Path, params: Params) -> None:
     ids = sorted(set(read_ids(tables[0]))) if tables else []
     job = partial(_pretrain, {table.stem: read_vectors(table, ids)[1] for table in tables})
     settings = params.get("branches", BranchSettings), params.get("pretrain", PretrainSettings)
-    OnGroups(data).run("pretrain", job, ((*settings, params.seed),), "all", also_reads=tables)
+    GroupFolds(data).fit("pretrain", job, (*settings, params.seed), torch="all", also_reads=tables)
 
 
-def _pretrain(unlabelled: Groups, groups: Groups, pretraining: Pretraining, fold: Fold) -> Arrays:
-    branches, settings, seed = pretraining
+def _pretrain(
+    unlabelled: Groups,
+    groups: Groups,
+    branches: BranchSettings,
+    settings: PretrainSettings,
+    seed: int,
+    fold: Fold,
+) -> Arrays:
     sets, transductive = [rows_of(groups, fold.train)], settings.kind == "shla" and branches.enabled
     if transductive and (second := rows_of(groups, fold.test) if len(fold.test) else unlabelled):
         sets.append(second)
@@ -45,70 +55,70 @@ def _pretrain(unlabelled: Groups, groups: Groups, pretraining: Pretraining, fold
 
 
 def finetune(data: Path, params: Params) -> None:
-    OnGroups(data).run("finetune", _finetune, (_finetuning(params),), "all", after=["pretrain"])
+    training = _training(params, "finetune", Schedule)
+    GroupFolds(data).fit("finetune", _finetune, (training,), torch="all", after=["pretrain"])
 
 
-def _finetune(groups: Groups, finetuning: Finetuning, fold: Fold) -> Arrays:
+def _finetune(groups: Groups, finetuning: Training, fold: Fold) -> Arrays:
     pretrained, train = part(fold.earlier, "pretrain"), rows_of(groups, fold.train)
     state, curve = unification.finetune(pretrained, train, fold.targets, *finetuning)
     return nested("state", state) | {"curve": curve}
 
 
 def fuse(data: Path, params: Params) -> None:
-    run = OnGroups(data)
-    run.run("fusion", _fuse, (_fusing(params),), "all", after=["finetune"])
-    write_fusion_view(run.folds, run.groups)
+    folds, training = GroupFolds(data), _training(params, "fusion", FusionSettings)
+    folds.fit("fusion", _fuse, (training,), torch="all", after=["finetune"])
+    write_fusion_view(folds, folds.groups)
 
 
-def _fuse(groups: Groups, fusing: Fusing, fold: Fold) -> Arrays:
+def _fuse(groups: Groups, fusing: Training, fold: Fold) -> Arrays:
     unified = unification.unify(part(fold.earlier, "finetune"), rows_of(groups, fold.train))
     state, curve = fusion_network.fit(unified, fold.targets, *fusing)
     return nested("state", state) | {"curve": curve}
 
 
 def classify(data: Path, params: Params) -> None:
-    svm, run = params.get("svm", SvmSettings), OnGroups(data)
-    settings = _finetuning(params), _fusing(params), svm, params.seed
-    results = run.run("svm", _classify, settings, "some", after=["pretrain", "finetune", "fusion"])
+    svm, folds = params.get("svm", SvmSettings), GroupFolds(data)
+    networks = _training(params, "finetune", Schedule), _training(params, "fusion", FusionSettings)
+    settings = *networks, svm, params.seed
+    results = folds.fit(
+        "svm", _classify, settings, torch="some", after=["pretrain", "finetune", "fusion"]
+    )
     record = {
-        "features": run.records(),
+        "features": folds.records(),
         "stages": list(STAGES),
         "transductive": any(result["transductive"] for result in results.values()),
-        "notes": classifier.notes(svm.classifier, len(run.folds.clips)),
+        "notes": classifier.notes(svm.classifier, len(folds.clips)),
     }
-    run.folds.write_predictions("fusion", results, record)
+    folds.write_predictions("fusion", results, record)
 
 
 def _classify(
-    groups: Groups, finetuning: Finetuning, fusing: Fusing, svm: SvmSettings, seed: int, fold: Fold
+    groups: Groups, finetuning: Training, fusing: Training, svm: SvmSettings, seed: int, fold: Fold
 ) -> Arrays:
     train, targets, earlier = rows_of(groups, fold.train), fold.targets, fold.earlier
     values = model.representation(earlier, train)
     setting, _ = classifier.search(values, targets, svm, seed)
     fit_classifier = partial(classifier.fit, kind=svm.classifier, setting=setting, seed=seed)
 
-    def twin_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
+    def refit_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
         own, known = rows_of(train, seen), targets[seen]
         branches, _ = unification.finetune(part(earlier, "pretrain"), own, known, *finetuning)
         network, _ = fusion_network.fit(unification.unify(branches, own), known, *fusing)
-        twin = nested("finetune", branches) | nested("fusion", network)
-        head = fit_classifier(model.representation(twin, own), known)
-        return classifier.scores(head, model.representation(twin, rows_of(train, held)))
+        refit = nested("finetune", branches) | nested("fusion", network)
+        head = fit_classifier(model.representation(refit, own), known)
+        return classifier.scores(head, model.representation(refit, rows_of(train, held)))
 
     state = fit_classifier(values, targets)
-    state["temperature"] = temperature_from_twin(targets, twin_scores)
+    state["temperature"] = temperature_from_refit(targets, refit_scores)
     held_out = model.probabilities(earlier | nested("svm", state), rows_of(groups, fold.held_out))
     results = {"probabilities": held_out, "transductive": earlier["pretrain.transductive"]}
     return nested("state", state) | results
 
 
-def _finetuning(params: Params) -> Finetuning:
-    return params.get("finetune", Schedule), params.get("model", ModelSettings).dropout, params.seed
-
-
-def _fusing(params: Params) -> Fusing:
+def _training(params: Params, section: str, kind: type[Schedule]) -> Training:
     dropout = params.get("model", ModelSettings).dropout
-    return params.get("fusion", FusionSettings), dropout, params.seed
+    return Training(params.get(section, kind), dropout, params.seed)
 
 
 STAGES = {"pretrain": pretrain, "finetune": finetune, "fusion": fuse, "svm": classify}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.classifiers.calibration import softmax, temperature_from_twin
-from ser.compute.pools import Work
+from ser.classifiers.calibration import softmax, temperature_from_refit
+from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
 from ser.core.state import nested
@@ -46,12 +46,12 @@ def _fit(
         own, targets = [clips[row] for row in fold.train[rows]], fold.targets[rows]
         return model.fit(own, frame_ms, targets, settings.variant, profile, dropout, seed)
 
-    def twin_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
+    def refit_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
         return model.scores(fit(seen)[0], [clips[row] for row in fold.train[held]])[0]
 
     state, curve = fit(np.arange(len(fold.train)))
     state["temperature"] = (
-        temperature_from_twin(fold.targets, twin_scores) if profile.calibrate else np.array(1.0)
+        temperature_from_refit(fold.targets, refit_scores) if profile.calibrate else np.array(1.0)
     )
     scores, attention = model.scores(state, [clips[row] for row in fold.held_out])
     results = {"curve": curve, "probabilities": softmax(scores, state["temperature"])}
