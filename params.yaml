@@ -2,7 +2,7 @@
 seed: 0
 
 corpus:
-  name: emodb  # emodb, ravdess, iemocap, casia, synthetic, custom
+  name: emodb  # emodb, ravdess, nemo, iemocap, casia, synthetic, custom
   path: data/unset
   labels: data/unset
   pattern: ''
