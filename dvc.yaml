@@ -68,7 +68,7 @@ stages:
     cmd: python -m ${stages}.extract_frames
     deps: [data/audio.parquet, data/installed/extract_frames.txt, stages/extract_frames.py,
       ser/audio, ser/extraction, ser/features]
-    params: [systems.scbamm, scbamm.input, features.whisper, audio]
+    params: [systems.scbamm, scbamm.input, features.whisper, features.encoder, audio]
     outs: [data/features/frames.parquet]
 
   extract_copies:

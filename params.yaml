@@ -28,12 +28,15 @@ systems:
   best: true
 
 features:
-  groups: [is10, mfcc, egemaps, whisper]  # also vggish, soundnet
+  groups: [is10, mfcc, egemaps, whisper]  # also encoder, vggish, soundnet
   is10: {}
   mfcc: {}
   egemaps: {}
   whisper:
     model: openai/whisper-small
+    precision: auto  # auto, float32, bfloat16
+  encoder:
+    model: facebook/w2v-bert-2.0
     precision: auto  # auto, float32, bfloat16
   vggish:
     model: https://tfhub.dev/google/vggish/1
@@ -87,7 +90,7 @@ svm:
 
 scbamm:
   variant: scbamm  # scbamm, scbam, cbam
-  input: frames  # frames, whisper, mfcc_stats
+  input: frames  # frames, whisper, encoder, mfcc_stats
   profile: quick  # quick, paper
   quick:
     width: 128

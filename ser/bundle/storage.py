@@ -14,7 +14,7 @@ from ser.core.state import State, nested, part
 from ser.errors import SerError
 from ser.features.digests import weights_digest
 from ser.features.probe import Probe
-from ser.features.weight_files import CONFIG, SAFETENSORS, in_folder, weight_files
+from ser.features.weight_files import CONFIG, PREPROCESSORS, SAFETENSORS, in_folder, weight_files
 
 FORMAT = 2
 """Format 1 has no probes, and does not name the commit of a hub model."""
@@ -124,7 +124,8 @@ def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGrou
 def _files_to_carry(folder: Path) -> list[Path]:
     """Those of a model in Hugging Face's format, or of a TensorFlow SavedModel."""
     weights = weight_files(in_folder(folder), SAFETENSORS)
-    patterns = [CONFIG, SAFETENSORS[1] if weights else "model*.safetensors", *SAVED_MODEL]
+    patterns = [CONFIG, *PREPROCESSORS, *SAVED_MODEL]
+    patterns.append(SAFETENSORS[1] if weights else "model*.safetensors")
     return [*weights, *(file for pattern in patterns for file in folder.glob(pattern))]
 
 

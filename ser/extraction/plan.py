@@ -8,7 +8,9 @@ from ser.features.registry import group_named, listed_groups, make_group
 def frame_group(params: Params) -> FeatureGroup:
     """The group behind `scbamm.input`."""
     name = params.choice("scbamm.input")
-    return group_named("whisper_frames", params) if name == "whisper" else make_group(name, {})
+    if name in ("whisper", "encoder"):
+        return group_named(f"{name}_frames", params)
+    return make_group(name, {})
 
 
 def groups_by_stage(params: Params) -> dict[str, list[FeatureGroup]]:

@@ -49,6 +49,10 @@ class FeatureGroup(Settings, ABC):
         These have the shape (columns,), or (frames, columns) for SCBAMM's inputs.
         """
 
+    def weights_digests(self) -> list[str] | None:
+        """Digests that change with the weights, if the group has them without loading those."""
+        return None
+
     def tolerance(self, made_with: dict[str, Any]) -> float:
         """How far rounding may move a probe's values from those made with another `record`.
 

@@ -18,6 +18,7 @@ PINNED = {
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
     "openai/whisper-medium": "abdf7c39ab9d0397620ccaea8974cc764cd0953e",
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+    "facebook/w2v-bert-2.0": "da985ba0987f70aaeb84a80f2851cfac8c697a7b",
 }
 """What these names mean when they are given without a revision."""
 FORMS = (*SAFETENSORS, *PICKLES)
@@ -52,6 +53,17 @@ def snapshot(model: str, parameter: str) -> Path:
         raise SerError(
             f"{parameter}: {model} is no folder, and could not be downloaded from "
             f"{host}. {_advice(error, revision)}"
+        ) from error
+
+
+def further_file(model: str, file: str, parameter: str) -> Path | None:
+    """A file beside those of `snapshot`, or None if the model has none of that name."""
+    commit = snapshot(model, parameter).name
+    try:
+        return _download_file(model.partition("@")[0], commit, file)
+    except Exception as error:
+        raise SerError(
+            f"{parameter}: {model}'s {file} could not be downloaded. {_advice(error, commit)}"
         ) from error
 
 

@@ -27,7 +27,7 @@ def _check(group: FeatureGroup, record: str) -> None:
     if differences := [f"{k} {own.get(k)}, not {v}" for k, v in wanted.items() if own.get(k) != v]:
         raise SerError(
             f"This worker differs from the first: it has {'; '.join(differences)}. Give all the "
-            "same weights and packages. If their processors differ, set features.whisper.precision."
+            "same weights and packages. If their processors differ, set the group's `precision`."
         )
 
 

@@ -23,12 +23,17 @@ Precision = Literal["auto", "float32", "bfloat16"]
 class Pretrained:
     """A model in Hugging Face's format. One from the hub has a `commit`."""
 
+    folder: Path
     config: dict[str, Any]
     files: list[Path]
     commit: str | None
 
     def digests(self) -> list[str]:
         return [weights_digest(file) for file in self.files]
+
+    def state(self) -> dict[str, "torch.Tensor"]:
+        """A copy of every tensor, which no later change to the files can reach."""
+        return {key: get().clone() for file in self.files for key, get in _open(file).items()}
 
     def tensors(self, prefix: str) -> Callable[[str], "torch.Tensor"]:
         """A reader of float32 tensors by name, with or without `prefix` before it."""
@@ -46,7 +51,7 @@ class Pretrained:
         return read
 
 
-def find(model: str, model_type: str, parameter: str) -> Pretrained:
+def find(model: str, parameter: str) -> Pretrained:
     """`model` is a folder or a hub name. A hub model is downloaded once."""
     folder = Path(model).expanduser()
     if folder.is_dir():
@@ -60,12 +65,12 @@ def find(model: str, model_type: str, parameter: str) -> Pretrained:
         config = dict(json.loads((folder / CONFIG).read_bytes()))
     except (OSError, ValueError, TypeError):
         config = {}
-    if not files or config.get("model_type") != model_type:
+    if not files or "model_type" not in config:
         raise SerError(
-            f"{parameter}: {model} is no {model_type} model. It needs that model's {CONFIG}, and "
+            f"{parameter}: {model} is no model in Hugging Face's format. It needs {CONFIG}, and "
             f"{SAFETENSORS[0]} or the shards that {SAFETENSORS[1]} lists."
         )
-    return Pretrained(config, files, commit)
+    return Pretrained(folder, config, files, commit)
 
 
 def _own_files(folder: Path, parameter: str) -> list[Path]:

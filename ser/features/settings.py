@@ -7,7 +7,7 @@ from ser.core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class FeatureSettings(Settings):
-    groups: tuple[str, ...] = setting(min_length=1, description="also vggish, soundnet")
+    groups: tuple[str, ...] = setting(min_length=1, description="also encoder, vggish, soundnet")
 
 
 DEFAULTS = {"features": FeatureSettings(groups=("is10", "mfcc", "egemaps", "whisper"))}

@@ -9,6 +9,8 @@ from ser.errors import SerError
 CONFIG = "config.json"
 SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
+PREPROCESSORS = ("processor_config.json", "preprocessor_config.json")
+ENCODER_PARTS = {"encoder", "feature_extractor", "feature_projection"}
 
 Lookup = Callable[[str], Path | None]
 """From a file's name to the file, or to None if the model has none of that name."""
@@ -26,10 +28,10 @@ def weight_files(lookup: Lookup, forms: Iterable[str]) -> list[Path]:
 
 
 def encoder_shards(index: Path) -> list[str]:
-    """The shards that an index lists, bar those that hold only the decoder."""
+    """The shards that an index lists, bar those that hold only a decoder or a head."""
     try:
         places = json.loads(index.read_bytes())["weight_map"].items()
-        shards = {Path(shard) for tensor, shard in places if "encoder" in tensor.split(".")}
+        shards = {Path(shard) for tensor, shard in places if ENCODER_PARTS & {*tensor.split(".")}}
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise SerError(f"{index} is damaged. Delete it, and fetch the model again.") from error
     if outside := [shard for shard in shards if str(shard) != shard.name]:

@@ -1,7 +1,5 @@
 """Fingerprints of what DVC cannot see: the installed code, its libraries and the weights."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,6 @@ from ser.corpora.registry import CORPORA
 from ser.corpora.settings import CorpusSettings
 from ser.errors import SerError
 from ser.extraction.plan import groups_by_stage
-from ser.features import whisper
 from ser.features.base import FeatureGroup
 from ser.features.digests import weights_digest
 from ser.features.registry import GROUPS, name_of
@@ -80,10 +77,8 @@ def _systems_by_stage() -> dict[str, str]:
 def _weights(group: FeatureGroup) -> list[str]:
     """Digests, found without loading the network where that can be avoided."""
     try:
-        if isinstance(group, whisper.Group):
-            model = group.pretrained()
-            config = hashlib.sha256(json.dumps(model.config, sort_keys=True).encode()).hexdigest()
-            return [config, *model.digests()]
+        if digests := group.weights_digests():
+            return digests
         if group.weights_field and not group.field_on_disk():
             return [str(group.record()["weights"])]
     except SerError:  # `check` says why, and stages that need no weights can still run.

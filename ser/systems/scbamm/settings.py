@@ -21,7 +21,7 @@ class ScbammProfile(Schedule):
 @dataclass(frozen=True)
 class ScbammSettings(Settings):
     variant: Literal["scbamm", "scbam", "cbam"]
-    input: Literal["frames", "whisper", "mfcc_stats"]
+    input: Literal["frames", "whisper", "encoder", "mfcc_stats"]
     profile: Literal["quick", "paper"]
     quick: ScbammProfile
     paper: ScbammProfile

@@ -1,0 +1,75 @@
+"""What the groups share that run a model in Hugging Face's format."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any, Self
+
+from ser.features.base import FLOAT32_TOLERANCE, FeatureGroup
+from ser.features.pretrained import Precision, Pretrained, resolve_precision
+
+
+@dataclass(frozen=True)
+class PretrainedGroup(FeatureGroup):
+    """`model` is a folder, or a hub name with or without `@revision`."""
+
+    model: str
+    precision: Precision = "auto"
+
+    weights_field = "model"
+
+    @abstractmethod
+    def pretrained(self) -> Pretrained:
+        """The model's files. It raises `SerError` if they are not a model for this group."""
+
+    @abstractmethod
+    def depth(self) -> int:
+        """How many of the model's layers run."""
+
+    def layer_columns(self, width: int) -> list[str]:
+        return [
+            f"layer{layer + 1}_{unit}" for layer in range(self.depth()) for unit in range(width)
+        ]
+
+    def record(self) -> dict[str, Any]:
+        from ser.compute.device import pick_device
+
+        return {
+            "weights": self.pretrained().digests(),
+            "depth": self.depth(),
+            "precision": resolve_precision(self.precision),
+            "device": pick_device().type,
+            "torch": version("torch").partition("+")[0],
+        }
+
+    def weights_digests(self) -> list[str]:
+        model = self.pretrained()
+        config = hashlib.sha256(json.dumps(model.config, sort_keys=True).encode()).hexdigest()
+        return [config, *model.digests()]
+
+    def tolerance(self, made_with: dict[str, Any]) -> float:
+        import torch
+
+        runs = {(run["device"], run["precision"]) for run in (made_with, self.record())}
+        # The program that loaded ser may have let torch shorten float32 products.
+        products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+        shortened = products.fp32_precision in ("bf16", "tf32")
+        if runs == {("cpu", "float32")} and not shortened:
+            return FLOAT32_TOLERANCE / 10  # A network has no thresholds for rounding to tip.
+        return super().tolerance(made_with)
+
+    def pinned(self) -> Self:
+        commit = self.pretrained().commit
+        return self._at(commit) if commit else self
+
+    def cached_revisions(self) -> list[FeatureGroup]:
+        from ser.features import hub
+
+        if self.field_on_disk():
+            return []
+        return [self._at(commit) for commit in hub.cached_commits(self.model.partition("@")[0])]
+
+    def _at(self, commit: str) -> Self:
+        return replace(self, model=f"{self.model.partition('@')[0]}@{commit}")
