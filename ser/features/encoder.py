@@ -31,11 +31,6 @@ class Group(PretrainedGroup):
         return self.layer_columns(self.pretrained().config["hidden_size"])
 
     def record(self) -> dict[str, Any]:
-        if not find_spec("transformers"):
-            raise SerError(
-                "The encoder group needs ser's `encoder` extra, which installs transformers. "
-                "In ser's checkout, run: pip install '.[encoder]'"
-            )
         # The settings decide the values as much as the tensors do.
         own = {"weights": self.weights_digests(), "transformers": version("transformers")}
         return super().record() | own
@@ -45,6 +40,11 @@ class Group(PretrainedGroup):
 
     def pretrained(self) -> Pretrained:
         """Its `config` also has the feature extractor's settings, under `preprocessor`."""
+        if not find_spec("transformers"):
+            raise SerError(
+                "The encoder group needs ser's `encoder` extra, which installs transformers. "
+                "In ser's checkout, run: pip install '.[encoder]'"
+            )
         model = find(self.model, PARAMETER)
         config = model.config | {"preprocessor": self._preprocessor(model)}
         if fault := _fault(config):
