@@ -107,6 +107,23 @@ def test_weights_that_change_under_one_path_reach_their_groups(tmp_path):
     assert reruns == {"groups/whisper", "groups/soundnet", "extract_copies"}
 
 
+def test_an_encoders_weights_and_feature_extractor_reach_its_groups(tmp_path):
+    changes = {"features.groups": ["egemaps", "encoder"], "scbamm.input": "encoder"}
+    project = make_project(tmp_path, changes | {"features.encoder.model": "other"})
+    write_model(model := tmp_path / "other", "first")
+    sizes = '"hidden_size": 8, "num_hidden_layers": 2'
+    (model / "config.json").write_text(f'{{"model_type": "hubert", {sizes}}}')
+    (model / "preprocessor_config.json").write_text('{"sampling_rate": 16000}')
+    found = fingerprints(project)
+    for file, content in {
+        "model.safetensors": "other",
+        "preprocessor_config.json": '{"sampling_rate": 16000, "do_normalize": false}',
+    }.items():
+        (model / file).write_text(content)
+        earlier, found = found, fingerprints(project)
+        assert changed(earlier, found) - {"check", "export"} == {"groups/encoder", "extract_frames"}
+
+
 def test_a_hub_name_that_now_means_other_weights_reaches_its_groups(tmp_path):
     changes = {"features.whisper.model": "some/one", "scbamm.input": "whisper"}
     project, model = make_project(tmp_path, changes), tmp_path / "hub/models--some--one"
