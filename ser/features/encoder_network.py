@@ -131,7 +131,7 @@ def _multiply_in_bfloat16(layer: torch.nn.Linear) -> None:
     The float32 weights stay, as WavLM's attention reads them without calling the layer.
     """
     weights = [values.bfloat16() for values in layer.parameters()]
-    layer.forward = lambda x: torch.nn.functional.linear(x.bfloat16(), *weights).float()  # type: ignore[method-assign]
+    layer.forward = lambda x: torch.nn.functional.linear(x.bfloat16(), *weights).float()  # type: ignore[assignment]
 
 
 @contextmanager

@@ -69,8 +69,9 @@ def test_each_stage_reads_all_its_parameters_and_no_other(tmp_path):
     generate(tmp_path / "audio", 4, 1)
     changes = {"corpus.path": tmp_path / "audio", "pretrain.unlabelled": tmp_path / "audio/anger"}
     unread = Project(tmp_path, changes).run(skip=()).unread
-    # This one counts only where scbamm.input is whisper.
-    assert {k: v for k, v in unread.items() if v} == {"extract_frames": {"features.whisper"}}
+    # These count only where scbamm.input names them.
+    encoders = {"features.whisper", "features.encoder"}
+    assert {k: v for k, v in unread.items() if v} == {"extract_frames": encoders}
 
 
 def test_every_stage_is_in_the_pipeline():
