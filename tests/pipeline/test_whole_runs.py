@@ -78,7 +78,7 @@ def test_the_whisper_only_setting_never_imports_opensmile(tmp_path):
     }
     script = f"""
 import sys
-sys.modules["opensmile"] = None  # Importing it now fails.
+sys.modules["opensmile"] = sys.modules["transformers"] = None  # Importing them now fails.
 import ser
 from tests.projects import Path, Project
 project = Project(Path({str(tmp_path)!r}), {changes!r}).run(skip=())
