@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -100,14 +101,17 @@ def test_long_audio_is_heard_in_windows(published):
     np.testing.assert_allclose(run(np.r_[first, second]), (run(first) + run(second)) / 2, atol=1e-5)
 
 
-def test_threads_get_what_each_clip_gives_alone(tmp_path):
+def test_threads_get_what_each_clip_gives_alone(tmp_path, monkeypatch):
     """Rotary position embeddings remember the length of the last clip."""
     tiny_encoder(tmp_path, "wav2vec2-bert", position_embeddings_type="rotary")
     run = encoder.Group(str(tmp_path), "float32").load()
-    clips = [speak("anger", 1, take, 0.1 + take / 20) for take in range(2)]
+    clips = [speak("anger", 1, take, 0.1 + take / 20) for take in (0, 1, 1, 0)]
     alone = [run(samples) for samples in clips]
-    with ThreadPoolExecutor(8) as pool:
-        np.testing.assert_allclose(list(pool.map(run, clips * 40)), alone * 40, atol=1e-6)
+    # They call this between noting the length and storing its embeddings. Other threads run then.
+    stack = torch.stack
+    monkeypatch.setattr(torch, "stack", lambda *args: time.sleep(0.02) or stack(*args))
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_allclose(list(pool.map(run, clips * 4)), alone * 4, atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["wavlm", "wav2vec2-bert"])
