@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ser.audio.fingerprint import contour, landmarks
+from ser.audio.landmarks import contour, landmarks
 from ser.compute.parallel import parallel_map
 
 LANDMARKS, LEAST_MATCHES = 24, 2
