@@ -14,7 +14,7 @@ ifneq ($(wildcard ../shared/corpora),)
 export SER_CORPORA ?= $(abspath ../shared/corpora)
 endif
 
-.PHONY: repro demo test install-check benchmark deps setup setup-dev supported-python lock
+.PHONY: repro demo ready test install-check benchmark deps setup setup-dev supported-python lock
 
 repro: setup
 	$(VENV)/bin/dvc repro
@@ -24,6 +24,9 @@ demo: setup
 		$(VENV)/bin/ser init build/demo --corpus synthetic \
 		--set 'features.groups=[is10, mfcc, egemaps]' --set 'best.groups=[egemaps]'; fi
 	cd build/demo && ../../$(VENV)/bin/dvc repro
+
+ready: setup
+	$(VENV)/bin/python -m scripts.ready_model
 
 test: setup-dev
 	$(VENV)/bin/ruff check .

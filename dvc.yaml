@@ -53,6 +53,14 @@ stages:
     params: [folds, seed, best.adapt, corpus.columns]
     outs: [data/folds.parquet]
 
+  start:
+    desc: The weights that `best` starts from, if any. It stops if their model heard these clips.
+    cmd: python -m ${stages}.start
+    deps: [data/manifest.parquet, data/audio.parquet, data/installed/start.txt, stages/start.py,
+      ser/audio, ser/bundle, ser/features]
+    params: [systems.best, best.start_from, best.groups, features]
+    outs: [data/start.parquet]
+
   extract:
     foreach: ${features.groups}
     do:
@@ -155,9 +163,9 @@ stages:
   best:
     desc: The most accurate and most robust system.
     cmd: python -m ${stages}.train best
-    deps: [data/manifest.parquet, data/folds.parquet, data/copies, data/installed/best.txt,
-      stages/train.py, ser/classifiers, ser/crossval, ser/splits, ser/systems/__init__.py,
-      ser/systems/best]
+    deps: [data/manifest.parquet, data/folds.parquet, data/copies, data/start.parquet,
+      data/installed/best.txt, stages/train.py, ser/classifiers, ser/crossval, ser/splits,
+      ser/systems/__init__.py, ser/systems/best]
     params: [systems.best, best.adapt]
     outs: [data/checkpoints/best, data/predictions/best.parquet,
       data/predictions/dev/best.parquet]
@@ -190,11 +198,11 @@ stages:
   export:
     desc: A bundle of one system, fitted on all clips. It comes last, and prints the scores.
     cmd: python -m ${stages}.export
-    deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
-      data/checkpoints, metrics/summary.json, metrics/report.html, data/installed/export.txt,
-      stages/export.py, ser/audio, ser/bundle, ser/classifiers, ser/crossval, ser/evaluation,
-      ser/features, ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/baseline,
-      ser/systems/best, ser/systems/fusion, ser/systems/scbamm]
+    deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/start.parquet,
+      data/predictions, data/checkpoints, metrics/summary.json, metrics/report.html,
+      data/installed/export.txt, stages/export.py, ser/audio, ser/bundle, ser/classifiers,
+      ser/crossval, ser/evaluation, ser/features, ser/nn, ser/splits, ser/systems/__init__.py,
+      ser/systems/baseline, ser/systems/best, ser/systems/fusion, ser/systems/scbamm]
     params: [export, systems]
     # DVC never restores a stage with an uncached output, so the scores are always printed.
     outs: [data/model, {metrics/scores.txt: {cache: false}}]

@@ -121,6 +121,7 @@ best:
   groups: [whisper_inner]
   copies: 2
   adapt: false  # true reads unlabelled test audio
+  start_from: none  # none, ready, or a bundle's folder
 
 export:
   system: best  # best, baseline, fusion, scbamm

@@ -9,7 +9,7 @@ from ser.bundle.model_card import model_card
 from ser.bundle.provenance import Provenance
 from ser.bundle.storage import Bundle, BundledGroup, write_bundle
 from ser.core import layout
-from ser.core.tables import read_record, read_table, stream_sequences
+from ser.core.tables import DataFolder, read_record, read_table, stream_sequences
 from ser.crossval.checkpoints import ALL, load_checkpoints
 from ser.features.probe import probe_from_text
 from ser.systems import SYSTEMS
@@ -20,6 +20,8 @@ def export(data: Path, summary: Path, system: str, folder: Path) -> None:
     made = read_record(data / layout.predictions(system))
     clips = sketches(signal for _, signal in stream_sequences(data / layout.AUDIO))
     provenance = Provenance(corpus["corpora"], corpus["licences"], clips)
+    if made.get("started"):
+        provenance += Provenance.of_record(read_record(data / layout.START)["provenance"])
     bundle = Bundle(
         system=system,
         classes=made["classes"],
@@ -29,7 +31,7 @@ def export(data: Path, summary: Path, system: str, folder: Path) -> None:
         held_out=json.loads(summary.read_bytes())[system],
         provenance=provenance,
     )
-    card = model_card(bundle, manifest, corpus, read_record(data / layout.FOLDS), made)
+    card = model_card(bundle, DataFolder(data))
     state = load_checkpoints(data, SYSTEMS[system].predicting_stages(), ALL)
     write_bundle(folder, bundle, state, card)
 

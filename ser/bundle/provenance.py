@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ser.audio.sketches import Sketches
-from ser.audio.sketches import recognised
+from ser.audio.sketches import Sketches, recognised
+from ser.features.probe import probe_as_text, probe_from_text
 
 OWN_RECORDINGS = "own recordings"
 """The title of every custom corpus."""
@@ -18,6 +19,14 @@ class Provenance:
     licences: list[str]
     clips: Sketches
     """A sketch of each training clip."""
+
+    @classmethod
+    def of_record(cls, record: dict[str, Any]) -> "Provenance":
+        clips = Sketches(**probe_from_text(record["clips"]))
+        return cls(record["corpora"], record["licences"], clips)
+
+    def as_record(self) -> dict[str, Any]:
+        return vars(self) | {"clips": probe_as_text(self.clips._asdict())}
 
     def __add__(self, other: "Provenance") -> "Provenance":
         return Provenance(

@@ -1,7 +1,8 @@
 """Class-balanced ridge regression, with exact scores for held-out speakers and no refitting."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,51 +11,87 @@ from ser.compute.device import tensor
 from ser.core.state import State, blocks
 from ser.splits.targets import Targets
 
-PENALTY = 0.3
-"""On a kernel whose diagonal averages 1, so it suits any width."""
+CLEAN_SHARE = 0.6
+"""Of a clip's weight. Its degraded copies share the rest."""
 
-SCALE_FLOOR = 0.05
-"""Added to each value's scale, as a share of the typical one, so that dead units stay quiet."""
+MOST_TRUST, TRUSTING_CLIPS = 1.5, 10
+"""A start is trusted in full beforehand, as firmly as if this many clips had shown it."""
 
-INNER_FOLDS = 24
+INNER_FOLDS, BLOCK = 24, 256
 FEWEST_SHARD_ROWS, MOST_SHARD_ROWS = 2000, 6000
 MEMORY = 2 * 10**9
 """Bytes for the largest shard of Whisper's activations, its kernel and its inverse."""
 
 
+@dataclass(frozen=True)
+class Scaling:
+    """A value is `(value - centres[source]) * gain`. A new clip's centre is the mean of those."""
+
+    centres: np.ndarray
+    sources: np.ndarray
+    gain: np.ndarray
+    """It makes the kernel's diagonal average 1, so that one penalty suits any width."""
+
+
 def fit(
-    copies: Sequence[np.ndarray], rows: np.ndarray, targets: Targets
+    copies: Sequence[np.ndarray],
+    rows: np.ndarray,
+    targets: Targets,
+    scaling: Scaling,
+    penalty: float,
+    start: np.ndarray | None = None,
 ) -> tuple[State, np.ndarray]:
     """The head, and (copies, clips, classes) scores from heads that never heard the speaker.
 
     The training clips are `rows` of each matrix in `copies`, the first of which is clean. A large
     training part is solved in shards whose weights are averaged, which takes linear time.
+
+    `start` holds another head's (values, classes) weights. This head then adds a share of whatever
+    it could not learn of that one's scores: as much as helps on the held-out speakers.
     """
-    centre, gain = _scaling(copies, rows)
+
+    def centred(clips: np.ndarray) -> np.ndarray:
+        values = np.stack([copy[rows[clips]] for copy in copies])
+        values -= scaling.centres[scaling.sources[clips]]
+        return values
+
+    clips, classes, width = np.arange(len(rows)), len(targets.classes), len(scaling.gain)
+    degraded = len(copies) - 1
+    shares = [CLEAN_SHARE, *[(1 - CLEAN_SHARE) / degraded] * degraded] if degraded else [1]
+    weights = np.outer(shares, targets.balancing_weights()[targets.labels])
+    wanted = ideal = np.tile(np.eye(classes)[targets.labels] - 1 / classes, (len(copies), 1, 1))
+    if start is not None:
+        started = np.hstack([centred(block) @ start for block in blocks(clips, BLOCK)])
+        start_bias = -np.average(started[0], axis=0, weights=weights[0])
+        wanted = np.dstack([ideal, started + start_bias])
+
     inner = [held for _, held in targets.inner_folds(INNER_FOLDS)]
     fold_of = np.zeros(len(rows), int)  # 0 is no fold, and the head that saw every clip.
     for fold, held in enumerate(inner, start=1):
         fold_of[held] = fold
-    count = shard_count(len(rows) * len(copies), len(centre))
+    count = shard_count(len(rows) * len(copies), width)
     by_class = np.argsort(targets.labels, kind="stable")
-    weights = np.zeros((len(centre) + 1, len(inner) + 1, len(targets.classes)), np.float32)
+    heads = np.zeros((width + 1, len(inner) + 1, wanted.shape[2]), np.float32)
     for shard in (np.sort(by_class[first::count]) for first in range(count)):
-        values = np.ones((len(copies), len(shard), len(centre) + 1), np.float32)
-        for scaled, copy in zip(values, copies, strict=True):
-            scaled[:, :-1] = (copy[rows[shard]] - centre) * gain
-        weights += (
-            _solve(values, targets[shard], fold_of[shard], len(inner), PENALTY / count) / count
-        )
+        values = centred(shard)
+        values *= scaling.gain
+        own = wanted[:, shard], weights[:, shard] * count / penalty, fold_of[shard]
+        heads += _solve(values, *own, len(inner)) / count
+    heads[:-1] *= scaling.gain[:, None, None]
 
-    def head(fold: int) -> State:
-        weight = weights[:-1, fold] * gain[:, None]
-        return {"centre": centre, "weight": weight, "bias": weights[-1, fold]}
-
-    held_out = np.empty((len(copies), len(rows), len(targets.classes)))
+    held_out = np.empty(wanted.shape)
     for fold in np.unique(fold_of):
-        for block in blocks(np.flatnonzero(fold_of == fold)):
-            held_out[:, block] = [scores(head(fold), copy[rows[block]]) for copy in copies]
-    return head(0), held_out
+        for block in blocks(np.flatnonzero(fold_of == fold), BLOCK):
+            held_out[:, block] = centred(block) @ heads[:-1, fold] + heads[-1, fold]
+    head, scored, trust = heads[:, 0, :classes], held_out[..., :classes], 0.0
+    if start is not None:
+        unlearnt = (wanted - held_out)[..., classes:]
+        trust = _trust(unlearnt, ideal - scored, weights)
+        head = head + trust * (np.vstack([start, start_bias]) - heads[:, 0, classes:])
+        scored = scored + trust * unlearnt
+    head = head.astype(np.float32)
+    state = {"centre": scaling.centres.mean(axis=0), "gain": scaling.gain, "trust": np.array(trust)}
+    return state | {"weight": head[:-1], "bias": head[-1]}, scored
 
 
 def scores(head: State, values: np.ndarray) -> np.ndarray:
@@ -65,37 +102,30 @@ def shard_count(rows: int, width: int) -> int:
     return math.ceil(rows / np.clip(8 * width, FEWEST_SHARD_ROWS, MOST_SHARD_ROWS))
 
 
-def _scaling(copies: Sequence[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Divide each value by how far degrading a clip moves it, so the steady ones count most."""
-
-    def mean(of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        sums = [of(block).sum(axis=0, dtype=np.float64) for block in blocks(rows, 256)]
-        return (np.sum(sums, axis=0) / len(rows)).astype(np.float32)
-
-    clean, degraded = copies[0], copies[1:]
-    centre = mean(lambda block: clean[block])
-    variance = moved = mean(lambda block: (clean[block] - centre) ** 2)
-    if degraded:
-        moved = mean(lambda b: np.mean([(copy[b] - clean[b]) ** 2 for copy in degraded], axis=0))
-    gain = 1 / (np.sqrt(moved) + SCALE_FLOOR * np.sqrt(np.median(moved)) + 1e-12)
-    return centre, gain / (np.linalg.norm(np.sqrt(variance) * gain) + 1e-12)
+def _trust(unlearnt: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
+    """The share of `unlearnt` that best makes up for the held-out `errors`, by least squares."""
+    fitted = np.sum(weights * (unlearnt * errors).sum(axis=2))
+    fitted /= np.sum(weights * (unlearnt**2).sum(axis=2)) + 1e-12
+    clips = weights.shape[1]
+    return float(
+        np.clip((clips * fitted + TRUSTING_CLIPS) / (clips + TRUSTING_CLIPS), 0, MOST_TRUST)
+    )
 
 
 def _solve(
-    values: np.ndarray, targets: Targets, fold_of: np.ndarray, folds: int, penalty: float
+    values: np.ndarray, wanted: np.ndarray, weights: np.ndarray, fold_of: np.ndarray, folds: int
 ) -> np.ndarray:
-    """(values, 1 + folds, classes) weights: on all clips, then without each inner fold."""
-    copies, classes = len(values), len(targets.classes)
-    values = values.reshape(-1, values.shape[-1])
-    labels, fold_of = np.tile(targets.labels, copies), np.tile(fold_of, copies)
-    kernel = tensor(values @ values.T)
-    # A clip's copies share its weight.
-    kernel.diagonal().add_(tensor(penalty * copies / targets.balancing_weights()[labels]))
+    """(values and bias, 1 + folds, outputs) weights: on all clips, then without each inner fold."""
+    fold_of = np.tile(fold_of, len(values))
+    values, wanted = values.reshape(len(fold_of), -1), wanted.reshape(len(fold_of), -1)
+    kernel = tensor(values @ values.T).add_(1)  # The 1 is the bias.
+    kernel.diagonal().add_(tensor(1 / weights.ravel()))
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
-    dual = inverse @ tensor(np.eye(classes)[labels] - 1 / classes)
+    dual = inverse @ tensor(wanted)
     duals = [dual]
     for fold in range(1, folds + 1):
         held = torch.from_numpy(fold_of == fold).to(dual.device)
         rows = inverse[held]
         duals.append(dual - rows.T @ torch.linalg.solve(rows[:, held], dual[held]))
-    return (values.T @ torch.cat(duals, dim=1).cpu().numpy()).reshape(-1, folds + 1, classes)
+    joined = torch.cat(duals, dim=1).cpu().numpy()
+    return np.vstack([values.T @ joined, joined.sum(axis=0)]).reshape(-1, folds + 1, dual.shape[1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ser.core.cache import FOLDS, Arrays, Cache
 from ser.core.code import code_digest
 from ser.core.files import atomic, file_digest, tensor_bytes
 from ser.core.state import State, part
-from ser.core.tables import DataFolder, write_table
+from ser.core.tables import DataFolder, read_record, write_table
 from ser.crossval.checkpoints import ALL, load_checkpoints
 from ser.crossval.resuming import mark_finished
 from ser.splits.parts import DEV, TEST, in_part, read_clips
@@ -41,6 +42,9 @@ class Fold:
     by_speaker: bool
     """False with one speaker, or none named: inner folds then only keep equal audio together."""
 
+    corpora: np.ndarray | None = None
+    """The number of each training clip's corpus, where the folds hold whole corpora out."""
+
     earlier: State = field(default_factory=dict)
     """What earlier stages fitted on this fold, nested by stage."""
 
@@ -56,6 +60,7 @@ class CrossValidation:
     def __init__(self, data: Path) -> None:
         self.data = data
         self.clips = read_clips(DataFolder(data))
+        self._by_corpus = read_record(data / layout.FOLDS)["scheme"] == "corpus"
         numbers = self.clips["fold"].to_numpy()
         held_out = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
         held_out[ALL] = np.zeros(len(numbers), bool)
@@ -77,7 +82,7 @@ class CrossValidation:
         """
         files = [self.data / layout.MANIFEST, self.data / layout.FOLDS, *inputs]
         files += [self.data / layout.checkpoint(name, f.name) for name in after for f in self.folds]
-        code = code_digest(__name__, getattr(job, "func", job).__module__)
+        code = code_digest(__name__, *_modules_of(job))
         cache = Cache(FOLDS, [stage, code, repr(settings), [*map(file_digest, files)]])
         keyed = ((fold.name, self.with_earlier(fold, after)) for fold in self.folds)
         count = len(self.folds)
@@ -130,7 +135,8 @@ class CrossValidation:
         apart = "session" if by_speaker else same_audio
         targets = Targets.of(train["label"].tolist(), train[apart].tolist())
         test, dev = (np.flatnonzero(held_out & in_part(self.clips, s)) for s in (TEST, DEV))
-        return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker)
+        corpora = pd.factorize(train["corpus"])[0] if self._by_corpus else None
+        return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker, corpora)
 
     def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
         rows = [
@@ -141,3 +147,10 @@ class CrossValidation:
         with atomic(self.data / layout.curve(stage)) as scratch:
             table = pd.DataFrame(rows, columns=["fold", "epoch", "loss"])
             table.to_csv(scratch, index=False, lineterminator="\n")
+
+
+def _modules_of(job: Any) -> list[str]:
+    """Those of a function, and of the functions that it is given."""
+    if isinstance(job, partial):
+        return [name for inner in (job.func, *job.args) for name in _modules_of(inner)]
+    return [job.__module__] if callable(job) else []

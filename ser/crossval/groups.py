@@ -9,8 +9,10 @@ from typing import Any, Literal
 from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
+from ser.core.state import Groups
 from ser.core.tables import Record, read_record, read_vectors
-from ser.crossval.folds import CrossValidation
+from ser.crossval.folds import CrossValidation, Fold
+from ser.crossval.unfamiliar import with_familiarity
 
 
 class GroupFolds(CrossValidation):
@@ -34,8 +36,15 @@ class GroupFolds(CrossValidation):
         # A fit selects its rows, joins them and scales them.
         work = Work(torch, memory=3 * sum(values.nbytes for values in self.groups.values()))
         inputs = [self.data / layout.GATHERED, *also_reads]
-        job = partial(function, self.groups, *settings)
+        job = partial(_fit, partial(function, self.groups, *settings), self.groups)
         return self.run(stage, job, settings, inputs, work, after)
 
     def records(self) -> list[Record]:
         return [read_record(table) for table in self._tables.values()]
+
+
+def _fit(function: Callable[[Fold], Arrays], groups: Groups, fold: Fold) -> Arrays:
+    result = function(fold)
+    if "probabilities" not in result:
+        return result
+    return with_familiarity(result, fold, {name: [values] for name, values in groups.items()})

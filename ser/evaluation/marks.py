@@ -15,7 +15,7 @@ MEANINGS = {
 }
 # A prediction's marks.
 SYNTHETIC = f"the model was trained on {MARKS['synthetic']} audio"
-ADAPTED = f"adapted to one speaker, which {MARKS['transductive']}"
+ADAPTED = f"adapted to these recordings, which {MARKS['transductive']}"
 
 
 def marks_of(flags: Mapping[str, Any]) -> list[str]:

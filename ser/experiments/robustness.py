@@ -72,7 +72,7 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
         for clip in progress(by_recording(clips, features), title, len(fold_of)):
             fold = fold_of[clip.path]
             for values in clip.outputs:
-                values["probabilities"] = SYSTEMS[system].probabilities(state_of(fold.name), values)
+                values |= SYSTEMS[system].predict(state_of(fold.name), values)
             predicted[clip.path] = prediction_of(clip, fold.targets.classes, []).label
         return uar(labels[list(predicted)], np.array(list(predicted.values())))
 

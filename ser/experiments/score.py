@@ -153,6 +153,7 @@ def _predictions(
     chances = pd.DataFrame([each.probabilities for each in found], columns=[*possible, NO_SPEECH])
     table = clips[["id", "speaker", "label"]].reset_index(drop=True)
     table = table.assign(fold=1, predicted=[each.label or NO_SPEECH for each in found])
+    table["unfamiliar"] = [each.unfamiliar for each in found]
     return table.join(chances.astype(float).fillna(0).add_prefix("p_"))
 
 
@@ -160,6 +161,11 @@ def _findings(scores: Scores, possible: list[str]) -> list[str]:
     table, notes = scores.table, []
     if silent := table["id"][table["predicted"] == NO_SPEECH].tolist():
         notes.append(f"{len(silent):,} clip(s) with no speech count as misses: {some(silent)}.")
+    if unfamiliar := table["unfamiliar"].sum():
+        notes.append(
+            f"{unfamiliar:,} clip(s) are unfamiliar, unlike the model's training data, and have "
+            "softened probabilities. A model trained on recordings like these should do better."
+        )
     if 1 < len(present := sorted(set(table["label"]))) < len(possible):
         likeliest = table[[f"p_{name}" for name in present]].to_numpy().argmax(axis=1)
         limited = np.where(table["predicted"] == NO_SPEECH, NO_SPEECH, np.take(present, likeliest))

@@ -24,7 +24,7 @@ from ser.evaluation.scoring import SystemScores
 from ser.experiments.paper_tables import FIXED, Row, study_tables
 from ser.experiments.revisions import Revision
 
-PATH_NAMES = ("path", "labels", "file", "unlabelled", "model", "weights")
+PATH_NAMES = ("path", "labels", "file", "unlabelled", "start_from", "model", "weights")
 COLUMNS = {
     "uar": "UAR",
     "dev_uar": "Dev UAR",

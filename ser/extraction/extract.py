@@ -84,6 +84,7 @@ def describe(group: FeatureGroup, prepare: Preprocessed) -> dict[str, Any]:
         "probe": probe_as_text(make_probe(sounds, [values for _, values in rows])),
         "on_disk": group.field_on_disk(),
         "licence": group.licence,
+        "source_columns": group.source_columns(),
         **asdict(prepare),
     }
 

@@ -53,6 +53,10 @@ class FeatureGroup(Settings, ABC):
         """Digests that change with the weights, if the group has them without loading those."""
         return None
 
+    def source_columns(self) -> list[int]:
+        """The columns that best tell one source of recordings from another. Empty for all."""
+        return []
+
     def tolerance(self, made_with: dict[str, Any]) -> float:
         """How far rounding may move a probe's values from those made with another `record`.
 

@@ -23,6 +23,11 @@ class Group(whisper.Group):
             for unit in range(width)
         ]
 
+    def source_columns(self) -> list[int]:
+        """The upper blocks' attention. The lower blocks would take an MP3 for another source."""
+        upper = tuple(f"attention{layer + 1}_" for layer in range(self.depth() // 2, self.depth()))
+        return [place for place, name in enumerate(self.columns()) if name.startswith(upper)]
+
     def depth(self) -> int:
         # The blocks above have turned to the words and dropped the voice.
         return max(1, super().depth() * 2 // 3)

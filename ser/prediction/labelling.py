@@ -5,8 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
+from ser.classifiers.familiarity import UNFAMILIAR
 from ser.prediction.inference import Recording
-from ser.prediction.results import NO_SPEECH, Prediction, Segment
+from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment
 from ser.prediction.segmenting import Span, several_utterances
 
 LEAST_SHARED = 0.01
@@ -41,8 +42,12 @@ def prediction_of(
     overall = np.average([rows[span] for span in weights], axis=0, weights=list(weights.values()))
     if any(span.voiced < ENOUGH_SECONDS for span in timeline or recording.spans[-1:]):
         marks.append(BRIEF)
-    segments = [Segment(span.start, span.end, *named(rows[span])) for span in timeline]
-    return Prediction(recording.path, *named(overall), segments, marks=marks)
+    outputs = dict(zip(recording.spans, recording.outputs, strict=True))
+    odd = {span: bool(outputs[span]["unfamiliarity"] > UNFAMILIAR) for span in rows}
+    if unfamiliar := any(odd[span] for span in [*weights, *timeline]):
+        marks.append(UNFAMILIAR_AUDIO)
+    segments = [Segment(span.start, span.end, *named(rows[span]), odd[span]) for span in timeline]
+    return Prediction(recording.path, *named(overall), segments, None, marks, unfamiliar)
 
 
 def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, float], list[Span]]:

@@ -9,6 +9,7 @@ import numpy as np
 from ser.audio import sources
 from ser.bundle.locate import bundle_folder
 from ser.bundle.storage import read_bundle
+from ser.classifiers.familiarity import tempered
 from ser.core.cache import Arrays
 from ser.core.class_names import matched
 from ser.core.state import Clip
@@ -111,7 +112,7 @@ class Model:
         return Inference(self._extractor, head, sample_rate).run(given)
 
     def _outputs(self, clip: Clip) -> Arrays:
-        return {"probabilities": self._system.probabilities(self._state, clip)}
+        return self._system.predict(self._state, clip)
 
     def _embedded(self, clip: Clip) -> Arrays:
         """With probabilities, since they help to decide whether a recording is a timeline."""
@@ -124,14 +125,14 @@ class Model:
         adaptation = self._system.adaptation()
 
         def scores(clip: Clip) -> Arrays:
-            return {"scores": adaptation.scores(self._state, clip)}
+            return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}
 
         recordings = list(self._run(paths, sample_rate, scores))
         if outputs := [each for recording in recordings for each in recording.outputs]:
-            all_scores = np.array([each["scores"] for each in outputs])
+            all_scores = np.array([each.pop("scores") for each in outputs])
             rows = adaptation.probabilities(self._state, all_scores, possible)
             for each, row in zip(outputs, rows, strict=True):
-                each["probabilities"] = row
+                each["probabilities"] = tempered(row, each["softening"])
         return iter(recordings)
 
 

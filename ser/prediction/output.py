@@ -2,14 +2,15 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TextIO
 
 from ser.core.text import printable, spreadsheet_text
-from ser.prediction.results import NO_SPEECH, Prediction
+from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment
 
-Row = tuple[Prediction, float | None, float | None, str, dict[str, float]]
+FLAG = "?"
+"""Follows the chance of unfamiliar audio in the table."""
 
 
 def write_json(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
@@ -24,34 +25,37 @@ def write_json(predictions: Iterable[Prediction], classes: Sequence[str], out: T
 def write_csv(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"])
-    for prediction, start, end, label, chances in _rows(predictions):
-        path, marks = map(spreadsheet_text, [prediction.path or "", "; ".join(prediction.marks)])
-        figures = [round(chances[name], 6) if chances else None for name in classes]
-        writer.writerow([path, start, end, spreadsheet_text(label), *figures, marks])
+    for prediction in predictions:
+        for row in _rows(prediction):
+            own = (mark for mark in prediction.marks if row.unfamiliar or mark != UNFAMILIAR_AUDIO)
+            texts = [prediction.path or "", str(row.label), "; ".join(own)]
+            path, label, marks = map(spreadsheet_text, texts)
+            times = (row.start, row.end) if isinstance(row, Segment) else (None, None)
+            chances = row.probabilities
+            figures = [round(chances[name], 6) if chances else None for name in classes]
+            writer.writerow([path, *times, label, *figures, marks])
 
 
 def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
     width = max(map(len, [*classes, NO_SPEECH]))
     out.write(f"{'label':{width}}  chance  path\n")
     marks: dict[str, None] = {}
-    for prediction, start, end, label, chances in _rows(predictions, overall=True):
-        chance = f"{chances[label]:.0%}" if chances else ""
-        span = "  overall" if prediction.segments else ""
-        if start is not None and end is not None:
-            span = f"  {_clock(start)}-{_clock(end)}"
-        line = f"{label:{width}}  {chance:>6}  {prediction.path}{span}"
-        out.write(printable(line) + "\n")
-        marks |= dict.fromkeys(prediction.marks)
-    out.writelines(f"Note: {printable(mark)}.\n" for mark in marks)
-
-
-def _rows(predictions: Iterable[Prediction], overall: bool = False) -> Iterator[Row]:
-    """A row for each clip and each segment, and if asked for each timeline's `overall` label."""
     for prediction in predictions:
-        for segment in prediction.segments:
-            yield prediction, segment.start, segment.end, segment.label, segment.probabilities
-        if overall or not prediction.segments:
-            yield prediction, None, None, str(prediction.label), prediction.probabilities
+        for row in [*_rows(prediction), prediction] if prediction.segments else [prediction]:
+            chance = f"{row.probabilities[str(row.label)]:.0%}" if row.probabilities else ""
+            span = "  overall" if prediction.segments else ""
+            if isinstance(row, Segment):
+                span = f"  {_clock(row.start)}-{_clock(row.end)}"
+            flag = FLAG if row.unfamiliar else " "
+            line = f"{row.label:{width}}  {chance:>6}{flag} {prediction.path}{span}"
+            out.write(printable(line) + "\n")
+        marks |= dict.fromkeys(prediction.marks)
+    for mark in marks:
+        out.write(f"Note{f' ({FLAG})' if mark == UNFAMILIAR_AUDIO else ''}: {printable(mark)}.\n")
+
+
+def _rows(prediction: Prediction) -> Sequence[Prediction | Segment]:
+    return prediction.segments or [prediction]
 
 
 def _clock(seconds: float) -> str:

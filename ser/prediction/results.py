@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 
 NO_SPEECH = "no speech"
+UNFAMILIAR_AUDIO = (
+    "unfamiliar audio, unlike the model's training data, has softened probabilities: check the "
+    "model on labelled clips with `ser score`, or train on recordings like these"
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,7 @@ class Segment:
     end: float
     label: str
     probabilities: dict[str, float]
+    unfamiliar: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,3 +33,5 @@ class Prediction:
     segments: list[Segment] = field(default_factory=list)
     error: str | None = None
     marks: list[str] = field(default_factory=list)
+    unfamiliar: bool = False
+    """Whether any of it is unlike what the model was trained on."""

@@ -16,6 +16,11 @@ from ser.metadata.manifest import COLUMNS, validate
 
 MOST_SPEAKERS = 40
 MOST_CLASSES = 12
+FEW_CLIPS_A_CLASS = 30
+SMALL_CORPUS = (
+    "With so few clips, try `--set best.start_from=ready`. The model then starts from the one that "
+    "comes with ser, and takes its licence: CC BY-NC-SA 4.0, no commercial use."
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ def print_findings(findings: Findings, console: Console | None = None) -> None:
         for line in lines:
             text = "\n".join(map(printable, line.split("\n")))
             console.print(Text.assemble((heading, style), text), soft_wrap=True)
+    if findings.ok and _is_small(findings.clips):
+        console.print(Text(SMALL_CORPUS), soft_wrap=True)
     console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
 
 
@@ -106,6 +113,10 @@ def _classes_by_speaker(clips: pd.DataFrame) -> Table:
     if len(speakers) > MOST_SPEAKERS or len(totals) > MOST_CLASSES:
         table.caption = f"At most {MOST_SPEAKERS} speakers and {MOST_CLASSES} classes are shown."
     return table
+
+
+def _is_small(clips: pd.DataFrame) -> bool:
+    return bool(clips["label"].value_counts().median() <= FEW_CLIPS_A_CLASS)
 
 
 def _verdict(findings: Findings) -> str:

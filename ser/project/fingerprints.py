@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ser.bundle.locate import bundle_folder
+from ser.bundle.settings import start_name
+from ser.bundle.storage import INDEX
 from ser.core.code import ROOT, digest_files, libraries_of, source_files
-from ser.core.files import write_text
+from ser.core.files import file_digest, write_text
 from ser.core.params import Params
 from ser.core.registry import Registry
 from ser.corpora.registry import CORPORA
@@ -48,11 +51,15 @@ def write_fingerprints(package: str, params: Params, out: Path) -> None:
     corpora = {corpus.name, *(source.name for source in corpus.more.values())}
     corpora |= corpus.more.keys() & CORPORA.names() if corpus.more else set()
     groups_of["check"] = [group for groups in groups_of.values() for group in groups]
+    start = start_name(params)
+    groups_of["start"] = groups_of["extract_copies"] if start else []
     weights = {group: _weights(group) for group in groups_of["check"]}
 
     def write(name: str, files: set[Path], groups: list[FeatureGroup]) -> None:
         lines = [f"code {digest_files(files)}", *libraries_of(files)]
         lines += [f"weights {name_of(group)} {each}" for group in groups for each in weights[group]]
+        if name == "start" and start and (index := bundle_folder(start) / INDEX).is_file():
+            lines.append(f"bundle {file_digest(index)}")  # It holds the digest of each file.
         write_text(out / f"{name}.txt", "".join(f"{line}\n" for line in lines))
 
     for earlier in out.glob("groups/*.txt"):

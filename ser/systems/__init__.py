@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ser.classifiers import familiarity
 from ser.core.params import Params
 from ser.core.registry import Registry
 from ser.core.settings import Settings
-from ser.core.state import Clip, State, concatenate
+from ser.core.state import Clip, State, as_groups, concatenate, part
 from ser.errors import SerError
 
 
@@ -36,9 +37,19 @@ class System(ABC):
 
     def embedding(self, state: State, clip: Clip) -> np.ndarray:
         """A vector for one clip, in which clips that sound alike to the system lie close."""
-        return concatenate(
-            {name: np.atleast_2d(values).mean(axis=0) for name, values in clip.items()}
-        )
+        return concatenate(familiarity.pooled(clip))
+
+    def predict(self, state: State, clip: Clip) -> State:
+        """One clip's `probabilities`, its `unfamiliarity`, and the `softening` that this caused."""
+        known = part(state, f"{self.stages[-1]}.familiarity")
+        unfamiliar = familiarity.unfamiliarity(known, as_groups(familiarity.pooled(clip)))[0]
+        softening = familiarity.softening(unfamiliar, self.misfit(state, clip))
+        chances = familiarity.tempered(self.probabilities(state, clip), softening)
+        return {"probabilities": chances, "unfamiliarity": unfamiliar, "softening": softening}
+
+    def misfit(self, state: State, clip: Clip) -> float:
+        """How far the clip's scores lie from any class's, where 1 is usual."""
+        return 1.0
 
     def predicting_stages(self) -> Sequence[str]:
         return self.stages

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ser.classifiers.scaling import scale
 from ser.classifiers.settings import LinearSvmSettings
 from ser.core.params import Params
-from ser.core.state import Clip, State, as_groups, part
+from ser.core.state import Clip, State, as_groups, concatenate, part
 from ser.systems import System
 
 
@@ -24,6 +25,9 @@ class Baseline(System):
         from ser.systems.baseline import model
 
         return model.probabilities(part(state, "baseline"), as_groups(clip))[0]
+
+    def embedding(self, state: State, clip: Clip) -> np.ndarray:
+        return scale(part(state, "baseline.scaler"), concatenate(clip))
 
 
 SYSTEM = Baseline()

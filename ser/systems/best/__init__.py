@@ -25,10 +25,21 @@ class Best(System):
 
         return model.probabilities(part(state, "best"), as_groups(clip))[0]
 
-    def adaptation(self) -> Adaptation:
-        from ser.systems.best.adaptation import SpeakerAdaptation
+    def misfit(self, state: State, clip: Clip) -> float:
+        from ser.systems.best import model
 
-        return SpeakerAdaptation()
+        own = part(state, "best")
+        return model.misfit(own, model.head_scores(own, as_groups(clip)))[0]
+
+    def embedding(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.best import model
+
+        return model.weighted(part(state, "best"), as_groups(clip))[0]
+
+    def adaptation(self) -> Adaptation:
+        from ser.systems.best.adaptation import BestAdaptation
+
+        return BestAdaptation()
 
 
 SYSTEM = Best()

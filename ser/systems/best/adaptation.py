@@ -1,53 +1,36 @@
-"""Speaker adaptation: reading one speaker's unlabelled clips together."""
-
-import math
+"""Labelling clips together: one speaker's or, with a model for other corpora, one source's."""
 
 import numpy as np
 
-from ser.classifiers.calibration import softmax
-from ser.core.state import Clip, State, as_groups, part
+from ser.core.state import Clip, Groups, State, as_groups, part
 from ser.systems import Adaptation
-from ser.systems.best.model import calibrated, discriminant, head_scores
-
-ROUNDS = 10
-CONCENTRATION = 0.25
-"""Of the Dirichlet prior for a speaker who shows only a few emotions."""
+from ser.systems.best import model, source_adaptation, speaker_adaptation
 
 
-class SpeakerAdaptation(Adaptation):
+class BestAdaptation(Adaptation):
     def scores(self, state: State, clip: Clip) -> np.ndarray:
-        return head_scores(part(state, "best"), as_groups(clip))[0]
+        return evidence(part(state, "best"), as_groups(clip))[0]
 
     def probabilities(self, state: State, scores: np.ndarray, possible: np.ndarray) -> np.ndarray:
-        return adapted(part(state, "best"), scores)
+        return adapted(part(state, "best"), scores, possible)
 
 
-def adapted(state: State, scores: np.ndarray) -> np.ndarray:
-    """Probabilities from the head scores of one speaker's clips, less that speaker's offset.
-
-    Subtracting the clips' mean would erase an emotion that all of them share. So the offset is
-    the mean distance of the other clips from their likely classes, shrunk when they are few.
-    """
-    others = len(scores) - 1
-    if others < 1:
-        return calibrated(state, scores)
-    means, between, within = state["means"], state["between"], state["within"]
-    gain = between @ np.linalg.inv(between + within / others)
-    covariance = within + between - gain @ between
-    chances = softmax(discriminant(scores, means, state["total"]))
-    for _ in range(ROUNDS):
-        residuals = scores - chances @ means
-        offsets = (residuals.sum(axis=0) - residuals) / others @ gain.T
-        evidence = discriminant(scores - offsets, means, covariance) + np.log(_prior(chances))
-        chances = softmax(evidence)
-    return softmax(evidence, state["temperature"])
+def evidence(state: State, groups: Groups) -> np.ndarray:
+    """What adaptation needs of each clip: its head scores and, for a source, its values too."""
+    scores = model.head_scores(state, groups)
+    if "across_corpora" not in state:
+        return scores
+    return np.hstack([scores, model.weighted(state, groups)], dtype=np.float32)
 
 
-def _prior(chances: np.ndarray) -> np.ndarray:
-    """Each clip's class prior: even, or that of the other clips if they show few emotions."""
-    (clips, classes), counts = chances.shape, chances.sum(axis=0)
-    total = classes * CONCENTRATION
-    sparse = sum(math.lgamma(CONCENTRATION + n) - math.lgamma(CONCENTRATION) for n in counts)
-    sparse += math.lgamma(total) - math.lgamma(total + clips)
-    few = (1 + math.tanh((sparse + clips * math.log(classes)) / 2)) / 2
-    return few * (counts - chances + CONCENTRATION) / (clips - 1 + total) + (1 - few) / classes
+def adapted(state: State, evidence: np.ndarray, possible: np.ndarray) -> np.ndarray:
+    """Probabilities of all the classes, of which those that are not `possible` get zero."""
+    scores, values = np.hsplit(evidence, [state["means"].shape[1]])
+    chances = np.zeros((len(scores), len(possible)))
+    if "across_corpora" in state:
+        chances[:, possible] = source_adaptation.adapted(
+            state, scores.astype(float), values, possible
+        )
+    else:
+        chances[:, possible] = speaker_adaptation.adapted(state, scores, possible)
+    return chances

@@ -10,6 +10,9 @@ class BestSettings(Settings):
     groups: tuple[str, ...] = setting(min_length=1)
     copies: int = setting(ge=0, le=12)
     adapt: bool = setting(description="true reads unlabelled test audio")
+    start_from: str | None = setting(description="none, ready, or a bundle's folder")
 
 
-DEFAULTS = {"best": BestSettings(groups=("whisper_inner",), copies=2, adapt=False)}
+DEFAULTS = {
+    "best": BestSettings(groups=("whisper_inner",), copies=2, adapt=False, start_from="none")
+}

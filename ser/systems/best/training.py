@@ -1,5 +1,6 @@
 """`best` over the folds."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -10,58 +11,91 @@ from ser.classifiers import ridge
 from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
-from ser.core.state import blocks, nested
-from ser.core.tables import read_record
+from ser.core.state import Groups, State, blocks, nested
+from ser.core.tables import read_record, stream_sequences
+from ser.crossval.checkpoints import ALL
 from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
-from ser.systems.best import adaptation, model
+from ser.crossval.unfamiliar import with_familiarity
+from ser.systems.best import adaptation, fitting, model
 
 SHARDED = "At this size the ridge heads are solved in shards and averaged."
 
 
 def train_best(data: Path, adapt: bool) -> None:
-    folds = CrossValidation(data)
-    speakers = folds.clips["speaker"].to_numpy(str) if adapt else None
+    folds, start = CrossValidation(data), _read_start(data / layout.START)
     tables = {
         folder.name: sorted(folder.glob("*.parquet"), key=lambda table: int(table.stem))
         for folder in sorted((data / layout.COPIES).glob("[!.]*/"))
     }
+    records = {name: read_record(own[0]) for name, own in tables.items()}
+    columns = {name: record.pop("source_columns", []) for name, record in records.items()}
+    # A model for other corpora adapts to each corpus, and any other to each speaker.
+    unit = "speaker" if folds.folds[0].corpora is None else "corpus"
+    together = folds.clips[unit].to_numpy(str) if adapt else None
     with ExitStack() as stack:
         spools = {
             name: [stack.enter_context(spooled(table, folds.clips["id"])) for table in own]
             for name, own in tables.items()
         }
         inputs = [table for own in tables.values() for table in own]
-        results = folds.run(
-            "best", partial(_fit, spools, speakers), adapt, inputs, Work("some", ridge.MEMORY)
-        )
+        job, work = partial(_fit, spools, columns, start, together), Work("some", ridge.MEMORY)
+        results = folds.run("best", job, adapt, [*inputs, data / layout.START], work)
         shards = max(
             ridge.shard_count(len(own) * len(folds.clips), own[0].rows().shape[1])
             for own in spools.values()
         )
+    notes = [SHARDED] if shards > 1 else []
+    if start:
+        notes += read_record(data / layout.START)["notes"]
+        notes.append(f"The exported model gives the start a weight of {results[ALL]['trust']:.2f}.")
     record = {
-        "features": [read_record(own[0]) for own in tables.values()],
+        "features": list(records.values()),
         "degraded": len(inputs) > len(tables),
         "transductive": adapt,
-        "notes": [SHARDED] if shards > 1 else [],
+        "notes": notes,
         "adapted": adapt,
+        "started": bool(start),
     }
     folds.write_predictions("best", results, record)
 
 
-def _fit(spools: dict[str, list[Spool]], speakers: np.ndarray | None, fold: Fold) -> Arrays:
+def _read_start(table: Path) -> fitting.Start:
+    start: dict[str, dict[str, np.ndarray]] = {}
+    for row, weights in stream_sequences(table):
+        group, _, name = row.partition("/")
+        start.setdefault(group, {})[name] = weights
+    return start
+
+
+def _fit(
+    spools: dict[str, list[Spool]],
+    columns: dict[str, list[int]],
+    start: fitting.Start,
+    together: np.ndarray | None,
+    fold: Fold,
+) -> Arrays:
+    """`together` names, for each clip, those that it is adapted with."""
     copies = {name: [spool.rows() for spool in own] for name, own in spools.items()}
-    state = model.fit(copies, fold.train, fold.targets)
+    state = fitting.fit(copies, fold.train, fold.targets, fold.corpora, start)
     if not fold.by_speaker:  # Without speakers, adaptation has no speaker's offset to remove.
         state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
-    clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))
-    scores = np.vstack([model.head_scores(state, groups) for groups in clean])
+
+    def of_clean(function: Callable[[State, Groups], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        clean = ({name: own[0][block] for name, own in copies.items()} for block in blocks(rows))
+        return np.vstack([function(state, groups) for groups in clean])
+
+    scores = of_clean(model.head_scores, fold.held_out)
     held_out = model.calibrated(state, scores)
-    if speakers is not None:
+    if together is not None:
         # Dev and test adapt apart, so that a speaker's dev clips cannot move the test scores.
         for rows in np.split(np.arange(len(scores)), [len(fold.test)]):
-            voices = speakers[fold.held_out[rows]]
-            for speaker in np.unique(voices):
-                own = rows[voices == speaker]
-                held_out[own] = adaptation.adapted(state, scores[own])
-    return nested("state", state) | {"probabilities": held_out}
+            units = together[fold.held_out[rows]]
+            for own in (rows[units == unit] for unit in np.unique(units)):
+                evidence = of_clean(adaptation.evidence, fold.held_out[own])
+                held_out[own] = adaptation.adapted(
+                    state, evidence, np.ones(held_out.shape[1], bool)
+                )
+    trust = np.array(max(state[f"head.{name}.trust"] for name in copies))
+    result = nested("state", state) | {"probabilities": held_out, "trust": trust}
+    return with_familiarity(result, fold, copies, columns, model.misfit(state, scores))

@@ -29,5 +29,10 @@ class Scbamm(System):
         own = part(state, "scbamm")
         return softmax(model.scores(own, list(clip.values()))[0], own["temperature"])[0]
 
+    def embedding(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.scbamm import model
+
+        return model.embedding(part(state, "scbamm"), *clip.values())
+
 
 SYSTEM = Scbamm()

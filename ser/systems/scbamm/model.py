@@ -66,17 +66,33 @@ def fit(
 @torch.no_grad()
 def scores(state: State, clips: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Class scores, and each clip's attention over its own steps."""
-    dims, scaler = Dimensions(*state["shape"].tolist()), part(state, "scaler")
-    with torch.device("meta"):  # Real starting weights would use up the caller's random numbers.
-        network = Network(dims)
-    restore(network, {name: state[f"network.{_stored(name)}"] for name in network.state_dict()})
-    device, rows, attention = pick_device(), [], []
+    network, rows, attention = _restored(state), [], []
     for clip in clips:
-        batch = padded([scale(scaler or fit_scaler(clip), clip)], dims)
-        row, weights = network(*(tensor.to(device) for tensor in batch))
+        row, weights = network(*_alone(state, clip, network.dims))
         rows.append(row[0].cpu().numpy())
-        attention.append(weights[0, : math.ceil(len(clip) / dims.frames_per_step)].cpu().numpy())
-    return np.where(state["seen"], np.reshape(rows, (-1, dims.classes)), UNSEEN_CLASS), attention
+        steps = math.ceil(len(clip) / network.dims.frames_per_step)
+        attention.append(weights[0, :steps].cpu().numpy())
+    table = np.reshape(rows, (-1, network.dims.classes))
+    return np.where(state["seen"], table, UNSEEN_CLASS), attention
+
+
+@torch.no_grad()
+def embedding(state: State, clip: np.ndarray) -> np.ndarray:
+    network = _restored(state)
+    return network.encode(*_alone(state, clip, network.dims))[0][0].cpu().numpy()
+
+
+def _restored(state: State) -> Network:
+    with torch.device("meta"):  # Real starting weights would use up the caller's random numbers.
+        network = Network(Dimensions(*state["shape"].tolist()))
+    restore(network, {name: state[f"network.{_stored(name)}"] for name in network.state_dict()})
+    return network
+
+
+def _alone(state: State, clip: np.ndarray, dims: Dimensions) -> list[torch.Tensor]:
+    """A batch of one clip."""
+    batch = padded([scale(part(state, "scaler") or fit_scaler(clip), clip)], dims)
+    return [tensor.to(pick_device()) for tensor in batch]
 
 
 def _stored(name: str) -> str:

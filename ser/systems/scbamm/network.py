@@ -37,6 +37,10 @@ class Network(nn.Module):
 
     def forward(self, steps: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Class scores before the softmax, and attention weights, from (clips, steps, inputs)."""
+        weighted_pooling, attention = self.encode(steps, lengths)
+        return self.output(weighted_pooling), attention
+
+    def encode(self, steps: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         steps, mask = time_first(steps, lengths)
         dense1 = self.activation(self.dense1(steps))
         dense2 = self.activation(self.dense2(dense1))
@@ -45,4 +49,4 @@ class Network(nn.Module):
         states = self.dropout(self.bilstm(skip, lengths))
         attention = self.attention(states).float().masked_fill(~mask, -math.inf).softmax(dim=0)
         weighted_pooling = (attention.to(states.dtype) * states).sum(dim=0)
-        return self.output(weighted_pooling), attention[..., 0].T
+        return weighted_pooling, attention[..., 0].T

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ser.classifiers.calibration import softmax, temperature_from_refit
+from ser.classifiers.familiarity import pooled
 from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
@@ -13,6 +14,7 @@ from ser.core.state import nested
 from ser.core.tables import read_record, write_sequences
 from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
+from ser.crossval.unfamiliar import with_familiarity
 from ser.nn.training import Trained
 from ser.systems.scbamm import model
 from ser.systems.scbamm.settings import ScbammSettings
@@ -22,7 +24,7 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
     folds, table = CrossValidation(data), data / layout.FRAMES
     record = read_record(table)
     with spooled(table, folds.clips["id"]) as frames:
-        job = partial(_fit, frames, record["frame_ms"], settings, dropout, seed)
+        job = partial(_fit, frames, record["group"], record["frame_ms"], settings, dropout, seed)
         results = folds.run("scbamm", job, (settings, dropout, seed), [table], Work("all"))
     del record["columns"]
     calibrated = getattr(settings, settings.profile).calibrate
@@ -38,7 +40,13 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
 
 
 def _fit(
-    frames: Spool, frame_ms: int, settings: ScbammSettings, dropout: float, seed: int, fold: Fold
+    frames: Spool,
+    group: str,
+    frame_ms: int,
+    settings: ScbammSettings,
+    dropout: float,
+    seed: int,
+    fold: Fold,
 ) -> Arrays:
     clips, profile = frames.clips(), getattr(settings, settings.profile)
 
@@ -56,4 +64,5 @@ def _fit(
     scores, attention = model.scores(state, [clips[row] for row in fold.held_out])
     results = {"curve": curve, "probabilities": softmax(scores, state["temperature"])}
     results |= {f"attention.{number}": attention[number] for number in range(len(fold.test))}
-    return nested("state", state) | results
+    vectors = np.stack([pooled({group: clip})[group] for clip in clips])
+    return with_familiarity(nested("state", state) | results, fold, {group: [vectors]})

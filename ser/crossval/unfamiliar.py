@@ -1,0 +1,37 @@
+"""Giving a fold's model its sense of unfamiliar audio, and softening its held-out predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ser.classifiers import familiarity
+from ser.core.cache import Arrays
+from ser.core.state import State, blocks, nested
+from ser.crossval.folds import Fold
+
+Copies = Mapping[str, Sequence[np.ndarray]]
+"""For each group, a (clips, values) matrix of the clean clips and one for each degraded copy."""
+
+
+def with_familiarity(
+    result: Arrays,
+    fold: Fold,
+    copies: Copies,
+    columns: Mapping[str, Sequence[int]] | None = None,
+    misfit: np.ndarray | float = 1.0,
+) -> Arrays:
+    """`result` is that of a system's last stage, with its `state.*` and its `probabilities`."""
+    targets = fold.targets
+    if fold.corpora is not None and fold.corpora.any():  # It expects another corpus, then.
+        targets = replace(targets, sessions=fold.corpora)
+    state: State = {}
+    for name, own in copies.items():
+        used = (columns or {}).get(name, ())
+        state |= nested(name, familiarity.fit(own, fold.train, targets, used))
+    clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))
+    unfamiliar = np.concatenate([familiarity.unfamiliarity(state, groups) for groups in clean])
+    softer = familiarity.tempered(
+        result["probabilities"], familiarity.softening(unfamiliar, misfit)
+    )
+    return result | nested("state.familiarity", state) | {"probabilities": softer}
