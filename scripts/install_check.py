@@ -42,6 +42,9 @@ def main(source: str, folder: Path) -> None:
         return subprocess.check_output(command, cwd=within, env=environment, text=True)
 
     _record(folder)
+    (answer,) = json.loads(run("ser", "predict", "new/anger.wav", "--format=json"))
+    if len(answer["probabilities"]) < len(LABELS):
+        sys.exit(f"The installed ser's ready model gave no label: {answer}")
     changes = [f"--set={change}" for change in SMALL]
     run("ser", "init", "project", "--corpus=recordings", "--pattern={speaker}/{label}_*", *changes)
     run("dvc", "repro", within=folder / "project")
@@ -50,7 +53,7 @@ def main(source: str, folder: Path) -> None:
     )
     if (labels := [answer["label"] for answer in answers]) != LABELS:
         sys.exit(f"The installed ser answered {labels}, not {LABELS}.")
-    print(f"Installed from {source}, ser trains and predicts.")
+    print(f"Installed from {source}, ser labels a clip, trains and predicts.")
 
 
 def _install(source: str, folder: Path) -> Path:

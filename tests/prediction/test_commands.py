@@ -1,5 +1,6 @@
 """`--classes`, `ser score`, `ser embed`, and which model they use when given none."""
 
+import io
 import json
 import shutil
 
@@ -123,14 +124,17 @@ def test_embeddings_train_a_classifier_for_other_speakers(model):
         return model.embed(clips, RATE), np.tile(np.repeat(list(STYLES), 2), len(speakers))
 
     (train, labels), (test, wanted) = embedded("ann", "bob"), embedded("cy")
-    assert LogisticRegression(C=100).fit(train, labels).score(test, wanted) > 0.8
+    assert LogisticRegression().fit(train, labels).score(test, wanted) > 0.8
     alone = model.embed(speak(wanted[0], "cy", 0), RATE)
     np.testing.assert_allclose(alone, test[0], atol=1e-5)
     assert np.isnan(model.embed([np.zeros(RATE), speak("anger", "cy", 0)], RATE)[0]).all()
 
 
 def test_the_table_has_a_row_for_each_clip_or_segment(model, run, tmp_path):
-    clips, out = [speak(style, "ann", 1) for style in ("anger", "sadness")], tmp_path / "v.parquet"
+    clips, out = (
+        [speak(style, "ann", 1) for style in ("anger", "happiness")],
+        tmp_path / "v.parquet",
+    )
     write_wav(tmp_path / "in/a.wav", clips[0])
     write_wav(tmp_path / "in/b.wav", np.concatenate([clips[0], np.zeros(3 * RATE), clips[1]]))
     write_wav(tmp_path / "in/c.wav", np.zeros(RATE))
@@ -160,3 +164,36 @@ def test_the_default_is_the_projects_model_and_outside_one_the_ready_model(
         default_bundle()
     shutil.copytree(project.data / "model", tmp_path / "ready")
     assert ser.load("ready").classes == sorted(STYLES)
+
+
+def test_unfamiliar_audio_is_softened_and_marked_in_every_format(model, run, tmp_path):
+    """The second clip is distorted beyond any degraded copy."""
+    usual = speak("neutral", "s01", 9, seconds=2)
+    write_wav(tmp_path / "usual.wav", usual)
+    write_wav(tmp_path / "odd.wav", np.sign(usual) * np.abs(usual) ** 0.3 / 2)
+    odd, usual = model.predict(tmp_path)
+    assert (odd.unfamiliar, usual.unfamiliar) == (True, False)
+    assert max(odd.probabilities.values()) < 0.8 < max(usual.probabilities.values())
+    _, first, second, note = run("predict", tmp_path).stdout.splitlines()
+    assert "%? " in first and "?" not in second and "unfamiliar" in note and "ser score" in note
+    rows = pd.read_csv(io.StringIO(run("predict", tmp_path, "--format=csv").stdout))
+    assert rows["marks"].str.contains("unfamiliar").tolist() == [True, False]
+    entries = json.loads(run("predict", tmp_path, "--format=json").stdout)
+    assert [entry.get("unfamiliar") for entry in entries] == [True, None]
+
+
+def test_a_run_starts_from_a_bundle_and_inherits_what_it_was_trained_on(project, new, tmp_path):
+    source = {"corpus.name": "custom", "corpus.path": new, "corpus.pattern": PATTERN[1]}
+    start = only("best") | source | {"best.start_from": project.data / "model"}
+    started = Project(tmp_path.with_name("started"), start).run()
+    model = ser.load(started.data / "model")
+    assert model.classes == ["angry", "neutral", "sad"]
+    assert len(model.bundle.provenance.clips.hashes) == 27 + 48
+    card = (started.data / "model/README.md").read_text()
+    assert "angry as anger" in card and "weight of 0.00" not in card
+
+    shutil.copy(project.folder / "clips/anger/s02_anger_01.wav", new / "Angry/dee_1.wav")
+    with pytest.raises(SerError, match=r"(?s)trained on 1 of these clips.*dee_1"):
+        started.run()
+    with pytest.raises(SerError, match=r"reads the group egemaps\. Add it to best\.groups"):
+        Project(started.folder, start | {"best.groups": ["mfcc"]}).run_stages("start")

@@ -2,11 +2,15 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from ser.classifiers import ridge
+from ser.classifiers import familiarity, ridge
+from ser.core.state import nested
 from ser.evaluation.metrics import reliability
 from ser.splits.targets import Targets
-from ser.systems.best import adaptation
+from ser.systems.best import adaptation, fitting
 from ser.systems.best import model as best
+from ser.systems.best.weighting import fit_scaling
+
+ALL = np.ones(4, bool)
 
 
 def voices(speakers, seed, clips=48, offset=0.8, classes=4):
@@ -18,8 +22,9 @@ def voices(speakers, seed, clips=48, offset=0.8, classes=4):
     return values.astype(np.float32), Targets.of(labels.astype(str), who)
 
 
-def fitted(groups, targets):
-    return best.fit({k: [v] for k, v in groups.items()}, np.arange(len(targets)), targets)
+def fitted(groups, targets, **more):
+    copies = {name: [values] for name, values in groups.items()}
+    return fitting.fit(copies, np.arange(len(targets)), targets, **more)
 
 
 def accuracy(chances, labels):
@@ -29,19 +34,17 @@ def accuracy(chances, labels):
 def test_held_out_scores_equal_refitting_without_the_speaker():
     values, targets = voices(4, 0, clips=18)
     noisy = values + np.random.default_rng(1).normal(0, 0.3, values.shape).astype(np.float32)
-    head, held_out = ridge.fit([values, noisy], np.arange(len(values)), targets)
+    copies, rows = [values, noisy], np.arange(len(values))
+    scaling = fit_scaling(copies, rows, targets, None)
+    head, held_out = ridge.fit(copies, rows, targets, scaling, penalty=0.7)
 
-    deviation = np.sqrt(np.mean((noisy - values) ** 2, axis=0))
-    scaled = (np.vstack([values, noisy]) - values.mean(axis=0)) / (
-        deviation + 0.05 * np.median(deviation**2) ** 0.5
-    )
-    scaled /= np.sqrt((scaled[: len(values)] ** 2).sum(axis=1).mean())
+    scaled = (np.vstack(copies) - values.mean(axis=0)) * scaling.gain
     inputs = np.c_[scaled, np.ones(len(scaled))]
     labels, speakers = np.tile(targets.labels, 2), np.tile(targets.sessions, 2)
-    weights = 1 / np.bincount(labels)[labels] * len(labels) / 4
+    weights = 1 / np.bincount(labels)[labels] * len(labels) / 4 * np.repeat([0.6, 0.4], 72)
 
     def refit(seen):
-        model = Ridge(2 * ridge.PENALTY, fit_intercept=False)
+        model = Ridge(0.7, fit_intercept=False)
         return model.fit(inputs[seen], np.eye(4)[labels[seen]] - 0.25, weights[seen]).predict(
             inputs
         )
@@ -105,5 +108,82 @@ def test_adaptation_helps_and_never_erases_a_speakers_only_emotion(taken, gain):
         rows = np.flatnonzero(truth.sessions == speaker)[taken]
         scores = best.head_scores(state, {"a": new[rows]})
         plain.append(accuracy(best.calibrated(state, scores), truth.labels[rows]))
-        adapted.append(accuracy(adaptation.adapted(state, scores), truth.labels[rows]))
+        adapted.append(accuracy(adaptation.adapted(state, scores, ALL), truth.labels[rows]))
     assert np.mean(adapted) >= np.mean(plain) + gain
+
+
+def test_a_value_counts_by_how_far_emotions_move_it_against_speakers():
+    """The speakers have unequal shares of the classes, which plain means would mistake."""
+    random = np.random.default_rng(0)
+    who = np.repeat(range(12), 40)
+    labels = (random.random(len(who)) < np.where(who % 2, 0.9, 0.1)).astype(int)
+    values = np.c_[labels, who % 2, np.zeros(len(who))] + random.normal(0, 0.3, (len(who), 3))
+    targets, values = Targets.of(labels.astype(str), who), values.astype(np.float32)
+    gain = fit_scaling([values], np.arange(len(who)), targets, None).gain * values.std(axis=0)
+    assert gain[0] > 10 * gain[2] > 10 * gain[1]
+
+
+def wide(speakers, seed, clips=48, shift=0.0):
+    """The same four classes in 60 noisy values, all shifted as another microphone would."""
+    values, targets = voices(speakers, seed, clips, offset=0.3)
+    random = np.random.default_rng(seed)
+    values = np.hstack([values, random.normal(0, 1, (len(values), 48))])
+    return (values + shift * random.normal(size=60)).astype(np.float32), targets
+
+
+@pytest.fixture(scope="module")
+def across():
+    """A model of three corpora, for others."""
+    values = np.vstack([wide(6, seed, shift=0.7)[0] for seed in range(3)])
+    corpora = np.repeat(range(3), len(values) // 3)
+    return fitted({"a": values}, voices(18, 0)[1], corpora=corpora)
+
+
+def test_a_model_for_other_corpora_is_calibrated_on_them(across):
+    tests = [wide(2, seed, shift=0.7) for seed in range(10, 50)]
+    chances = best.probabilities(across, {"a": np.vstack([values for values, _ in tests])})
+    right = accuracy(chances, np.concatenate([targets.labels for _, targets in tests]))
+    assert right == pytest.approx(chances.max(axis=1).mean(), abs=0.1)
+
+
+@pytest.mark.parametrize(("share", "gain"), [(0.25, 0.05), (0.8, 0.02), (1, 0)])
+def test_adapting_to_a_source_keeps_an_emotion_that_most_clips_share(across, share, gain):
+    gains = []
+    for seed in range(10, 30):
+        values, targets = wide(8, seed, shift=0.7)
+        major = targets.labels == seed % 4
+        rows = np.r_[np.flatnonzero(major)[: int(80 * share)], np.flatnonzero(~major)][:80]
+        groups, labels = {"a": values[rows]}, targets.labels[rows]
+        adapted = adaptation.adapted(across, adaptation.evidence(across, groups), ALL)
+        plain = best.probabilities(across, groups)
+        gains.append(accuracy(adapted, labels) - accuracy(plain, labels))
+    assert np.mean(gains) > gain
+
+
+@pytest.mark.parametrize(
+    ("names", "clips", "gain"),
+    [("0123", 4, 0.1), ("012x", 4, 0.03), ("0123", 48, -0.01), ("1230", 20, -0.02), ("0xyz", 4, 0)],
+    ids=["few clips", "a new class", "many clips", "a wrong start", "one shared class"],
+)
+def test_a_start_helps_few_clips_and_is_not_trusted_further(across, names, clips, gain):
+    start, gains = {"a": dict(zip(names, across["head.a.weight"].T, strict=True))}, []
+    for seed in range(10, 20):
+        values, targets = wide(23, seed, clips, shift=0.7)
+        seen, new = np.flatnonzero(targets.sessions < 3), targets.sessions >= 3
+        states = (fitted({"a": values[seen]}, targets[seen], start=own) for own in (None, start))
+        chances = (best.probabilities(state, {"a": values[new]}) for state in states)
+        alone, started = (accuracy(each, targets.labels[new]) for each in chances)
+        gains.append(started - alone)
+    assert np.mean(gains) >= gain
+
+
+def test_another_source_is_unfamiliar_and_a_new_speaker_is_not():
+    values, targets = wide(10, 0)
+    state = nested("a", familiarity.fit([values], np.arange(len(values)), targets))
+    near, far = (familiarity.unfamiliarity(state, {"a": wide(9, 1, shift=s)[0]}) for s in (0, 2))
+    assert (near < familiarity.UNFAMILIAR).mean() > 0.97
+    assert (far > familiarity.UNFAMILIAR).all()
+    chances = np.tile([0.9, 0.08, 0.02], (2, 1))
+    softer = familiarity.tempered(chances, familiarity.softening(np.array([near[0], far[0]])))
+    np.testing.assert_allclose(softer[0], chances[0])
+    assert softer[1, 2] < softer[1, 1] < softer[1, 0] < 0.6
