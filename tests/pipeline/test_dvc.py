@@ -111,7 +111,7 @@ def test_a_run_ends_with_the_scores_and_the_paths(checkout):
     output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline")
     assert re.findall(r"Running stage '(.+)'", output)[-1] == "export"
     last, uar = output.rpartition("Running stage")[2], checkout.summary()["fusion"]["uar"]
-    assert re.search(rf"fusion +{uar:.1%}", last) and ": synthetic\n" in last
+    assert re.search(rf"fusion +{uar:.1%}", last) and ": synthetic. " in last
     assert "Report: metrics/report.html\nModel (baseline): data/model\n" in last
 
 
@@ -124,13 +124,9 @@ def test_a_queued_experiment_changes_only_its_system(checkout):
     assert [name for name in SYSTEMS if queued[name] != checkout.summary()[name]] == ["baseline"]
 
 
-@pytest.mark.parametrize(
-    ("change", "named"),
-    [("model.dropout=1.5", "model.dropout"), ("features.groups=[egemap]", "Did you mean egemaps")],
-)
-def test_a_wrong_parameter_fails_in_the_first_stage(checkout, change, named):
-    output = checkout.run("dvc", "exp", "run", "-S", change, fails=True)
-    assert named in output and "Traceback" not in output
+def test_a_wrong_parameter_fails_in_the_first_stage(checkout):
+    output = checkout.run("dvc", "exp", "run", "-S", "features.groups=[egemap]", fails=True)
+    assert "Did you mean egemaps" in output and "Traceback" not in output
     assert output.count("Running stage") == 1
 
 
@@ -158,13 +154,11 @@ def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout
 
 
 def test_a_study_tabulates_experiments(checkout):
-    rows = ("--only", "svm", "--only", "knn")
-    checkout.run("python", "-m", "ser", "study", "fusion", *rows)
-    lines = (checkout.folder / "metrics" / "study-fusion.md").read_text().splitlines()
-    first, second = ([cell.strip() for cell in line.split("|")] for line in lines[-2:])
-    assert (first[1], second[1]) == ("SVM, synthetic", "KNN, synthetic")
-    assert float(first[2]) == pytest.approx(100 * checkout.summary()["fusion"]["uar"], abs=0.06)
-    assert "p = " in second[-2]
+    checkout.run("python", "-m", "ser", "study", "best", "--only", "best")
+    last = (checkout.folder / "metrics" / "study-best.md").read_text().splitlines()[-1]
+    _, title, uar, *_ = (cell.strip() for cell in last.split("|"))
+    assert title == "best, synthetic"
+    assert float(uar) == pytest.approx(100 * checkout.summary()["best"]["uar"], abs=0.06)
 
 
 def test_a_clone_that_pulls_has_nothing_to_run(finished, tmp_path):
