@@ -11,7 +11,7 @@ from ser.compute.device import tensor
 from ser.core.state import State, blocks
 from ser.splits.targets import Targets
 
-CLEAN_SHARE = 0.6
+CLEAN_SHARE = 0.8
 """Of a clip's weight. Its degraded copies share the rest."""
 
 MOST_TRUST, TRUSTING_CLIPS = 1.5, 10

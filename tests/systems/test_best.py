@@ -41,7 +41,7 @@ def test_held_out_scores_equal_refitting_without_the_speaker():
     scaled = (np.vstack(copies) - values.mean(axis=0)) * scaling.gain
     inputs = np.c_[scaled, np.ones(len(scaled))]
     labels, speakers = np.tile(targets.labels, 2), np.tile(targets.sessions, 2)
-    weights = 1 / np.bincount(labels)[labels] * len(labels) / 4 * np.repeat([0.6, 0.4], 72)
+    weights = 1 / np.bincount(labels)[labels] * len(labels) / 4 * np.repeat([0.8, 0.2], 72)
 
     def refit(seen):
         model = Ridge(0.7, fit_intercept=False)
@@ -139,11 +139,15 @@ def across():
     return fitted({"a": values}, voices(18, 0)[1], corpora=corpora)
 
 
-def test_a_model_for_other_corpora_is_calibrated_on_them(across):
-    tests = [wide(2, seed, shift=0.7) for seed in range(10, 50)]
-    chances = best.probabilities(across, {"a": np.vstack([values for values, _ in tests])})
-    right = accuracy(chances, np.concatenate([targets.labels for _, targets in tests]))
-    assert right == pytest.approx(chances.max(axis=1).mean(), abs=0.1)
+def test_leaving_corpora_out_lowers_the_overconfidence_on_a_new_one():
+    def excess(**more):
+        values = np.vstack([wide(3, seed, shift=1.2)[0] for seed in range(6)])
+        state = fitted({"a": values}, voices(18, 0)[1], **more)
+        chances = best.probabilities(state, {"a": np.vstack([values for values, _ in tests])})
+        return chances.max(axis=1).mean() - accuracy(chances, voices(80, 0)[1].labels)
+
+    tests = [wide(2, seed, shift=1.2) for seed in range(10, 50)]
+    assert -0.1 < excess(corpora=np.repeat(range(6), 144)) < excess() - 0.1
 
 
 @pytest.mark.parametrize(("share", "gain"), [(0.25, 0.05), (0.8, 0.02), (1, 0)])

@@ -17,7 +17,8 @@ Copies = Mapping[str, Sequence[np.ndarray]]
 Start = Mapping[str, Mapping[str, np.ndarray]]
 """Another model's weights, for each of our groups and each of its classes."""
 
-PENALTY, COMBINER_TRUST = 1.0, 0.8
+# More clips of the same speakers say less and less about new ones, so the penalty grows with them.
+CLIPS_A_PENALTY, PENALTIES, COMBINER_TRUST = 1000, (0.4, 4.0), 0.8
 # For other corpora, a smoother head does better, and training's speakers say less of the errors.
 CLIPS_A_PENALTY_ACROSS, COMBINER_TRUST_ACROSS = 150, 0.25
 
@@ -47,9 +48,9 @@ def fit(
 def _fit(
     copies: Copies, rows: np.ndarray, targets: Targets, corpora: np.ndarray | None, start: Start
 ) -> State:
-    penalty, trust = PENALTY, COMBINER_TRUST
+    penalty, trust = np.clip(len(rows) / CLIPS_A_PENALTY, *PENALTIES), COMBINER_TRUST
     if corpora is not None:
-        penalty, trust = max(PENALTY, len(rows) / CLIPS_A_PENALTY_ACROSS), COMBINER_TRUST_ACROSS
+        penalty, trust = max(1, len(rows) / CLIPS_A_PENALTY_ACROSS), COMBINER_TRUST_ACROSS
     state: State = {}
     held_out = []
     for name in sorted(copies):

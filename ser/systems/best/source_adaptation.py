@@ -19,6 +19,8 @@ EVEN, MAJORITIES = 0.35, {0.8: 0.5, 0.97: 0.15}
 """How likely it is beforehand that the classes are even, or that one has this share."""
 MOST_EVIDENCE = 60
 """Clips of one source are not independent, so they never count for more than this many."""
+LOPSIDED_SHARE = 0.25
+"""Where one class rules, it may be the wrong one, so the plain probabilities keep the rest."""
 
 NEIGHBOUR_WEIGHT, HALF_WEIGHT_CLIPS, ROUNDS, MOST_NEIGHBOURS = 10.0, 50, 5, 1500
 TEMPERATURES = (1.3, 3.5)
@@ -39,7 +41,9 @@ def adapted(
     weight = even * size / (size + HALF_WEIGHT_CLIPS)
     for shard in (order[first::count] for first in range(count)):
         chances[shard] = _with_neighbours(chances[shard], values[shard], NEIGHBOUR_WEIGHT * weight)
-    return softmax(np.log(chances + 1e-12), np.interp(weight, (0, 1), TEMPERATURES))
+    chances = softmax(np.log(chances + 1e-12), np.interp(weight, (0, 1), TEMPERATURES))
+    share = np.interp(even, (0, 1), (LOPSIDED_SHARE, 1))
+    return share * chances + (1 - share) * calibrated(state, scores)
 
 
 def _without_offset(scores: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, float]:
