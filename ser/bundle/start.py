@@ -39,8 +39,9 @@ def write_start(data: Path, name: str, groups: list[FeatureGroup]) -> None:
         *guesses(matches),
     ]
     if len(set(matches.values())) < 2:
+        weights, notes = [], []
         notes.append(
-            f"The start is of no use, as under two of its classes are yours. It has "
+            f"The start is not used, as under two of its classes are yours. It has "
             f"{', '.join(sorted(bundle.classes))}; corpus.classes can rename yours."
         )
     elif others := [label for label in labels if label not in matches]:

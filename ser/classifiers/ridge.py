@@ -41,7 +41,7 @@ def fit(
     penalty: float,
     start: np.ndarray | None = None,
 ) -> tuple[State, np.ndarray]:
-    """The head, and (copies, clips, classes) scores from heads that never heard the speaker.
+    """The head, and (copies, clips, classes) scores from heads fitted without the speaker.
 
     The training clips are `rows` of each matrix in `copies`, the first of which is clean. A large
     training part is solved in shards whose weights are averaged, which takes linear time.

@@ -1,6 +1,7 @@
 """A bundle's scores on labelled recordings, each labelled as `ser predict` would label it."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ class Result:
             **self.scores.figures(),
             **self.flags,
             "mean_confidence": stored(self.scores.confidence.mean()),
+            "unfamiliar": int(self.scores.table["unfamiliar"].sum()),
             "classes": self.scores.classes(),
             "confusion": self.confusion(),
             "trained_on": self.trained_on,
@@ -105,10 +107,11 @@ def print_score(result: Result) -> None:
     )
     recalls = scores.classes()
     rows = [
-        {"class, labelled as": label, **counts, "recall ": f"{percent(recalls[label]['recall'])}%"}
+        {"": label, **counts, "recall ": f"{percent(recalls[label]['recall'])}%"}
         for label, counts in result.confusion().items()
     ]
-    console.print("", _table(rows))
+    console.print("\nEach row is a class, and each column the label that its clips got.")
+    console.print(_table(rows))
     for note in result.notes:
         console.print(printable(note))
 
@@ -148,8 +151,14 @@ def _seen(
 def _predictions(
     model: Model, clips: pd.DataFrame, adapt: bool, possible: list[str]
 ) -> pd.DataFrame:
-    audio = (signal for _, signal in progress(signals(clips), "Labelling", len(clips)))
-    found = list(model.stream(audio, RATE, adapt=adapt, classes=possible))
+    units = clips["speaker" if adapt and model.adapts_by_speaker() else "corpus"]
+    calls = [own for _, own in clips.groupby(units)]
+    clips = pd.concat(calls)
+    streams = (
+        model.stream((signal for _, signal in signals(own)), RATE, adapt=adapt, classes=possible)
+        for own in calls
+    )
+    found = list(progress(chain.from_iterable(streams), "Labelling", len(clips)))
     chances = pd.DataFrame([each.probabilities for each in found], columns=[*possible, NO_SPEECH])
     table = clips[["id", "speaker", "label"]].reset_index(drop=True)
     table = table.assign(fold=1, predicted=[each.label or NO_SPEECH for each in found])

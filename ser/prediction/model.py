@@ -67,7 +67,12 @@ class Model:
         possible = np.isin(self.bundle.classes, self.limited_to(classes))
         marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
         if adapt:
-            recordings, marks = self._adapted(paths, sample_rate, possible), [*marks, ADAPTED]
+            recordings: Iterable[Recording] = self._adapted(paths, sample_rate, possible)
+            fewest = self._system.adaptation().fewest_clips(self._state)
+            is_enough = sum(len(each.outputs) for each in recordings) >= fewest
+            marks.append(
+                ADAPTED if is_enough else f"not adapted, which takes {fewest} clips or more"
+            )
         else:
             recordings = self._run(paths, sample_rate, self._outputs)
         return (prediction_of(each, self.bundle.classes, marks, possible) for each in recordings)
@@ -90,6 +95,9 @@ class Model:
     def embeddings(self, paths: Any, sample_rate: float | None = None) -> Iterator[Embedding]:
         """Yield each recording's vector with its path, its segments' vectors and any error."""
         return map(embedding_of, self._run(paths, sample_rate, self._embedded))
+
+    def adapts_by_speaker(self) -> bool:
+        return self._system.adaptation().is_by_speaker(self._state)
 
     def limited_to(self, names: Classes) -> list[str]:
         """The model's classes for these names, which may be one text with commas. None is all."""
@@ -121,7 +129,7 @@ class Model:
 
     def _adapted(
         self, paths: Any, sample_rate: float | None, possible: np.ndarray
-    ) -> Iterator[Recording]:
+    ) -> list[Recording]:
         adaptation = self._system.adaptation()
 
         def scores(clip: Clip) -> Arrays:
@@ -133,7 +141,7 @@ class Model:
             rows = adaptation.probabilities(self._state, all_scores, possible)
             for each, row in zip(outputs, rows, strict=True):
                 each["probabilities"] = tempered(row, each["softening"])
-        return iter(recordings)
+        return recordings
 
 
 def _is_single(source: Any) -> bool:

@@ -27,7 +27,8 @@ def write_csv(predictions: Iterable[Prediction], classes: Sequence[str], out: Te
     writer.writerow(["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"])
     for prediction in predictions:
         for row in _rows(prediction):
-            own = (mark for mark in prediction.marks if row.unfamiliar or mark != UNFAMILIAR_AUDIO)
+            is_spared = not row.unfamiliar and any(each.unfamiliar for each in prediction.segments)
+            own = (mark for mark in prediction.marks if not is_spared or mark != UNFAMILIAR_AUDIO)
             texts = [prediction.path or "", str(row.label), "; ".join(own)]
             path, label, marks = map(spreadsheet_text, texts)
             times = (row.start, row.end) if isinstance(row, Segment) else (None, None)

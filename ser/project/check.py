@@ -8,18 +8,21 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ser.bundle.locate import READY_FOLDER
+from ser.bundle.storage import read_bundle
+from ser.core.class_names import matched
 from ser.core.text import printable
 from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.ingestion.ingest import list_source, survey
+from ser.ingestion.ingest import Listing, list_source, survey
 from ser.metadata.manifest import COLUMNS, validate
 
 MOST_SPEAKERS = 40
 MOST_CLASSES = 12
 FEW_CLIPS_A_CLASS = 30
 SMALL_CORPUS = (
-    "With so few clips, try `--set best.start_from=ready`. The model then starts from the one that "
-    "comes with ser, and takes its licence: CC BY-NC-SA 4.0, no commercial use."
+    "With so few clips, try `ser init --set best.start_from=ready`, or set that in params.yaml. "
+    "Your model then starts from the ready one, and takes its licence: no commercial use."
 )
 
 
@@ -61,7 +64,10 @@ def check(
         validate(found.clips)
     except SerError as error:
         errors.append(str(error))
-    return Findings(found.clips[COLUMNS], found.problems, errors, found.notes, skip_bad, account)
+    notes = (
+        [*found.notes, SMALL_CORPUS] if _start_would_help(found.clips, listings) else found.notes
+    )
+    return Findings(found.clips[COLUMNS], found.problems, errors, notes, skip_bad, account)
 
 
 def print_findings(findings: Findings, console: Console | None = None) -> None:
@@ -77,8 +83,6 @@ def print_findings(findings: Findings, console: Console | None = None) -> None:
         for line in lines:
             text = "\n".join(map(printable, line.split("\n")))
             console.print(Text.assemble((heading, style), text), soft_wrap=True)
-    if findings.ok and _is_small(findings.clips):
-        console.print(Text(SMALL_CORPUS), soft_wrap=True)
     console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
 
 
@@ -115,8 +119,12 @@ def _classes_by_speaker(clips: pd.DataFrame) -> Table:
     return table
 
 
-def _is_small(clips: pd.DataFrame) -> bool:
-    return bool(clips["label"].value_counts().median() <= FEW_CLIPS_A_CLASS)
+def _start_would_help(clips: pd.DataFrame, listings: list[Listing]) -> bool:
+    if not clips["label"].value_counts().median() <= FEW_CLIPS_A_CLASS:
+        return False
+    ready, titles = read_bundle(READY_FOLDER)[0], [each.record["title"] for each in listings]
+    is_new = ready.provenance is not None and not ready.provenance.shared_corpora(titles)
+    return is_new and len(matched(set(clips["label"]), ready.classes)) > 1
 
 
 def _verdict(findings: Findings) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAMLError
 
+from ser.bundle.storage import INDEX
 from ser.core.files import write_text
 from ser.core.layout import UNSET_PATH
 from ser.core.params import Params
@@ -73,6 +74,9 @@ def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[st
         params["corpus"][name] = _portable(getattr(source, name), folder)
     for change in changes:
         apply_change(params, change)
+    start = params["best"].get("start_from") if isinstance(params["best"], dict) else None
+    if isinstance(start, str) and Path(start, INDEX).is_file():
+        params["best"]["start_from"] = _portable(start, folder)
     return params
 
 

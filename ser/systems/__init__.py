@@ -68,6 +68,13 @@ class Adaptation(ABC):
     """Labelling clips together: first each alone, to scores, and then all the scores at once."""
 
     @abstractmethod
+    def is_by_speaker(self, state: State) -> bool:
+        """Whether the clips must be one speaker's, or may be any of one source."""
+
+    @abstractmethod
+    def fewest_clips(self, state: State) -> int: ...
+
+    @abstractmethod
     def scores(self, state: State, clip: Clip) -> np.ndarray: ...
 
     @abstractmethod

@@ -16,7 +16,7 @@ from ser.bundle.storage import FORMAT, read_bundle, write_bundle
 from ser.core.code import ROOT
 from ser.corpora.synthetic import generate, speak
 from ser.errors import SerError
-from ser.features import frames, is10, loading, smile, whisper
+from ser.features import frames, is10, loading, pretrained_group, smile, whisper
 from ser.features.whisper_encoder import Encoder
 from tests.mock_hub import mock_hub, saved_as
 from tests.projects import SYSTEMS, Project, only, tiny_whisper
@@ -224,7 +224,8 @@ def test_a_changed_extractor_is_refused(
 def test_a_bundle_made_in_float32_opens_in_bfloat16(held_out, root, monkeypatch, fresh_extractors):
     clip = speak("anger", 1, 1)
     exact = ser.load(root / "best").predict(clip, 16_000).probabilities
-    monkeypatch.setattr(whisper, "resolve_precision", lambda precision: "bfloat16")
+    for module in (whisper, pretrained_group):
+        monkeypatch.setattr(module, "resolve_precision", lambda precision: "bfloat16")
     rounded = ser.load(root / "best").predict(clip, 16_000).probabilities
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
 

@@ -71,7 +71,8 @@ def test_each_stage_reads_all_its_parameters_and_no_other(tmp_path):
     unread = Project(tmp_path, changes).run(skip=()).unread
     # These count only where scbamm.input names them.
     encoders = {"features.whisper", "features.encoder"}
-    assert {k: v for k, v in unread.items() if v} == {"extract_frames": encoders}
+    start = {"best.groups", "features"}  # And these only where there is a start.
+    assert {k: v for k, v in unread.items() if v} == {"extract_frames": encoders, "start": start}
 
 
 def test_every_stage_is_in_the_pipeline():

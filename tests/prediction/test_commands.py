@@ -30,7 +30,7 @@ PATTERN = ("--pattern", "{label}/{speaker}_*")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("commands")
     generate(folder / "clips", speakers=4, takes=3)
-    corpus = {"corpus.name": "custom", "corpus.pattern": "{speaker}_{label}_*"}
+    corpus = {"corpus.name": "custom", "corpus.pattern": "{speaker}_{label}_*", "best.copies": 0}
     return Project(folder, only("best") | corpus | {"corpus.path": folder / "clips"}).run()
 
 
@@ -167,10 +167,10 @@ def test_the_default_is_the_projects_model_and_outside_one_the_ready_model(
 
 
 def test_unfamiliar_audio_is_softened_and_marked_in_every_format(model, run, tmp_path):
-    """The second clip is distorted beyond any degraded copy."""
+    """The second clip has a tremolo, which no training clip has."""
     usual = speak("neutral", "s01", 9, seconds=2)
     write_wav(tmp_path / "usual.wav", usual)
-    write_wav(tmp_path / "odd.wav", np.sign(usual) * np.abs(usual) ** 0.3 / 2)
+    write_wav(tmp_path / "odd.wav", usual * (1 + np.sin(np.arange(len(usual)) / 100)) / 2)
     odd, usual = model.predict(tmp_path)
     assert (odd.unfamiliar, usual.unfamiliar) == (True, False)
     assert max(odd.probabilities.values()) < 0.8 < max(usual.probabilities.values())

@@ -102,3 +102,11 @@ def test_the_account_is_given_when_the_check_fails(with_table, fault):
 def test_a_wrong_option_is_named(tmp_path, option, message):
     with pytest.raises(SerError, match=message):
         ser_check(tmp_path, *option)
+
+
+@pytest.mark.parametrize(("labels", "advised"), [(("angry", "Sad"), True), (("x", "sad"), False)])
+def test_a_small_corpus_is_told_of_the_ready_model_if_they_share_classes(tmp_path, labels, advised):
+    for label in labels:
+        write_wav(tmp_path / label / "a.wav", speak("anger", label, 1))
+    notes = check(Source("custom", str(tmp_path))).notes
+    assert any("best.start_from=ready" in note for note in notes) == advised

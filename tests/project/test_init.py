@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import stages
+from ser.bundle.locate import READY_FOLDER
 from ser.cli import app
 from ser.core.code import ROOT
 from ser.core.params import Params
@@ -261,3 +262,11 @@ def test_a_project_has_the_checkouts_stages_without_their_source(made):
     for stage in checkout.values():
         stage["deps"] = [path for path in stage["deps"] if not path.startswith(("ser/", "stages/"))]
     assert essentials(yaml.load(made / "dvc.yaml")) == checkout
+
+
+def test_a_start_beside_the_project_is_found_from_inside_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(READY_FOLDER, "earlier")
+    ser("init", "project", "--corpus", "synthetic", "-S", "best.start_from=earlier")
+    start = yaml.load(tmp_path / "project/params.yaml")["best"]["start_from"]
+    assert Path("project", start).samefile("earlier")

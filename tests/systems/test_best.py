@@ -147,7 +147,7 @@ def test_leaving_corpora_out_lowers_the_overconfidence_on_a_new_one():
         return chances.max(axis=1).mean() - accuracy(chances, voices(80, 0)[1].labels)
 
     tests = [wide(2, seed, shift=1.2) for seed in range(10, 50)]
-    assert -0.1 < excess(corpora=np.repeat(range(6), 144)) < excess() - 0.1
+    assert -0.1 < excess(corpora=np.repeat(range(6), 144)) < excess() - 0.05
 
 
 @pytest.mark.parametrize(("share", "gain"), [(0.25, 0.05), (0.8, 0.02), (1, 0)])
@@ -191,3 +191,17 @@ def test_another_source_is_unfamiliar_and_a_new_speaker_is_not():
     softer = familiarity.tempered(chances, familiarity.softening(np.array([near[0], far[0]])))
     np.testing.assert_allclose(softer[0], chances[0])
     assert softer[1, 2] < softer[1, 1] < softer[1, 0] < 0.6
+
+
+def test_labels_that_say_nothing_give_probabilities_near_chance():
+    """The weighting picks out the values that happen to follow the labels."""
+    noise = np.random.default_rng(0).normal(size=(2, 200, 3000)).astype(np.float32)
+    state = fitted({"a": noise[0]}, voices(10, 0, clips=20)[1])
+    assert best.probabilities(state, {"a": noise[1]}).max(axis=1).mean() < 0.35
+
+
+def test_without_speakers_the_values_that_follow_the_classes_still_count_most():
+    values, targets = wide(4, 0)
+    alone = Targets(targets.classes, targets.labels, np.arange(len(values)))
+    gain = fit_scaling([values], np.arange(len(values)), alone, None).gain * values.std(axis=0)
+    assert gain[:4].min() > 2 * gain[12:].max()

@@ -8,6 +8,12 @@ from ser.systems.best import model, source_adaptation, speaker_adaptation
 
 
 class BestAdaptation(Adaptation):
+    def is_by_speaker(self, state: State) -> bool:
+        return "best.across_corpora" not in state
+
+    def fewest_clips(self, state: State) -> int:
+        return 1 if self.is_by_speaker(state) else source_adaptation.FEWEST_CLIPS
+
     def scores(self, state: State, clip: Clip) -> np.ndarray:
         return evidence(part(state, "best"), as_groups(clip))[0]
 

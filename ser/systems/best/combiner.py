@@ -11,12 +11,15 @@ from ser.splits.targets import Targets
 from ser.systems.best.model import discriminant
 
 SHRINKAGE = 0.1
-HALF_TRUSTED_CLIPS = 250
+HALF_SHARE_CLIPS = 250
 
 
-def fit_combiner(held_out: np.ndarray, targets: Targets, most_trust: float) -> State:
-    """`held_out` is (copies, clips, scores). With few clips, the highest score simply wins."""
-    trust = min(most_trust, 1 / (1 + (HALF_TRUSTED_CLIPS / len(targets)) ** 2))
+def fit_combiner(held_out: np.ndarray, targets: Targets, most_share: float) -> State:
+    """`held_out` is (copies, clips, scores). The fitted model has a `share` of the result.
+
+    The rest lets the highest score win, which does better with few clips.
+    """
+    share = min(most_share, 1 / (1 + (HALF_SHARE_CLIPS / len(targets)) ** 2))
     scores = np.concatenate(held_out)
     targets = targets[np.arange(len(scores)) % len(targets)]
     classes = len(targets.classes)
@@ -28,17 +31,17 @@ def fit_combiner(held_out: np.ndarray, targets: Targets, most_trust: float) -> S
     offsets = _means_by(sessions, residuals)
     balance = targets.balancing_weights()[targets.labels]
     state = {
-        "means": trust * means + (1 - trust) * _fitted(ideal, means) * ideal,
-        "total": _covariance(residuals, balance, trust),
+        "means": share * means + (1 - share) * _reach(ideal, means) * ideal,
+        "total": _covariance(residuals, balance, share),
         # Adaptation splits `total` into a speaker's own offset and the rest.
-        "between": _covariance(offsets, np.ones(len(offsets)), trust),
-        "within": _covariance(residuals - offsets[sessions], balance, trust),
+        "between": _covariance(offsets, np.ones(len(offsets)), share),
+        "within": _covariance(residuals - offsets[sessions], balance, share),
     }
     evidence = discriminant(scores, state["means"], state["total"])
     return state | {"temperature": fit_temperature(evidence, targets.labels)}
 
 
-def _fitted(ideal: np.ndarray, means: np.ndarray) -> float:
+def _reach(ideal: np.ndarray, means: np.ndarray) -> float:
     """How far the classes stand out, as a share of a perfect head's scores."""
     return max((means * ideal).sum() / (ideal**2).sum(), 0.1)
 
@@ -56,7 +59,7 @@ def _class_means(
     if not shared.any():
         return ideal, np.ones(len(scores), bool)
     means = _means_by(targets.labels, scores)
-    reach = _fitted(ideal[shared], means[shared])
+    reach = _reach(ideal[shared], means[shared])
     return np.where(shared[:, None], means, reach * ideal), shared[targets.labels]
 
 
@@ -66,7 +69,7 @@ def _means_by(numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
     return sums / np.bincount(numbers)[:, None]
 
 
-def _covariance(residuals: np.ndarray, weights: np.ndarray, trust: float) -> np.ndarray:
+def _covariance(residuals: np.ndarray, weights: np.ndarray, share: float) -> np.ndarray:
     plain = (residuals.T * weights) @ residuals / len(residuals)
     even = plain.trace() / len(plain) * np.eye(len(plain))
-    return trust * plain + (1 - trust + SHRINKAGE) * even + 1e-8 * np.eye(len(plain))
+    return share * plain + (1 - share + SHRINKAGE) * even + 1e-8 * np.eye(len(plain))

@@ -15,7 +15,7 @@ NOISES = (0.55, 0.8, 1.15)
 """Guesses at how the source's clips vary around their class."""
 REACHES = (0.5, 0.75, 1.1)
 """Guesses at how far its classes stand apart, beside training's."""
-EVEN, MAJORITIES = 0.35, {0.8: 0.5, 0.97: 0.15}
+EVEN_PRIOR, MAJORITY_PRIORS = 0.35, {0.8: 0.5, 0.97: 0.15}
 """How likely it is beforehand that the classes are even, or that one has this share."""
 MOST_EVIDENCE = 60
 """Clips of one source are not independent, so they never count for more than this many."""
@@ -54,8 +54,8 @@ def _without_offset(scores: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, 
     """
     (clips, width), classes = scores.shape, len(means)
     # A few clips look lopsided by chance, so they need more proof.
-    mixes = [(np.full(classes, 1 / classes), EVEN + 5 * (5 / (clips + 5)) ** 2)]
-    for (share, prior), major in product(MAJORITIES.items(), np.eye(classes, dtype=bool)):
+    mixes = [(np.full(classes, 1 / classes), EVEN_PRIOR + 5 * (5 / (clips + 5)) ** 2)]
+    for (share, prior), major in product(MAJORITY_PRIORS.items(), np.eye(classes, dtype=bool)):
         mixes.append((np.where(major, share, (1 - share) / (classes - 1)), prior / classes))
     guesses = list(product(mixes, REACHES, NOISES))
 

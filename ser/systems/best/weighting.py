@@ -13,7 +13,8 @@ DEVIATION_FLOOR = 0.05
 EMOTION_FLOOR, SPEAKER_FLOOR = 0.001, 0.02
 HEAD_WIDTH = 64
 """The units of an attention head go together, so runs of this many pool their evidence."""
-VALUES_AT_ONCE = 2**24
+LEAST_CONTRAST = 0.05
+MOST_CLIPS, VALUES_AT_ONCE = 6000, 2**24
 
 
 def fit_scaling(
@@ -22,14 +23,20 @@ def fit_scaling(
     """With `corpora`, the head is for other corpora than these, so each is centred by itself."""
     across = corpora is not None
     sources = np.zeros(len(rows), int) if corpora is None else corpora
-    classes, speakers = _indicators(targets.labels), _indicators(targets.sessions)
-    speaker_means = _averaging(speakers)
-    class_mix = (speaker_means @ classes).toarray()
-    # Least squares for: a clip is its class's effect plus its speaker's.
-    within = classes.toarray() - speakers @ class_mix
+    used = np.union1d(targets.sample(MOST_CLIPS, seed=0), np.unique(sources, return_index=True)[1])
+    rows, classes = rows[used], _indicators(targets.labels[used])
+    # Least squares for: a clip is its class's effect plus its speaker's. Where hardly any speaker
+    # has two classes, the two cannot be told apart, and all clips count as one speaker's.
+    for sessions in (targets.sessions[used], np.zeros(len(used))):
+        speakers = _indicators(sessions)
+        speaker_means = _averaging(speakers)
+        class_mix = (speaker_means @ classes).toarray()
+        within = classes.toarray() - speakers @ class_mix
+        if (within**2).sum() > LEAST_CONTRAST * len(used):
+            break
     system = within.T @ within + 1e-3 * np.eye(within.shape[1])
     effects = np.linalg.solve(system, within.T).astype(np.float32)
-    source_mix = _averaging(_indicators(sources)) @ speakers
+    source_mix = _averaging(_indicators(sources[used])) @ speakers
 
     def statistics(columns: slice) -> np.ndarray:
         clean, *degraded = (copy[rows, columns] for copy in copies)
