@@ -24,8 +24,8 @@ from ser.crossval.checkpoints import load_checkpoints
 from ser.crossval.folds import CrossValidation
 from ser.errors import SerError, listed, suggestion
 from ser.evaluation.marks import marks_of
-from ser.evaluation.metrics import uar
-from ser.evaluation.rounding import percent
+from ser.evaluation.metrics import reliability, uar
+from ser.evaluation.rounding import fraction, percent
 from ser.extraction.extract import UNPREPARED, extract
 from ser.features.registry import make_group
 from ser.prediction.inference import Recording, by_recording
@@ -33,7 +33,7 @@ from ser.prediction.labelling import prediction_of
 from ser.prediction.segmenting import Utterance, utterances
 from ser.systems import SYSTEMS
 
-COLUMNS = ("Condition", "Like training's copies", "UAR", "Loss")
+COLUMNS = ("Condition", "Like training's copies", "UAR", "Loss", "ECE", "Unfamiliar")
 
 
 def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> str:
@@ -63,7 +63,9 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
         for rows in zip(*tables, strict=True):
             yield {name: row for name, (_, row) in zip(groups, rows, strict=True)}
 
-    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> float:
+    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> tuple[float, list[str]]:
+        """The UAR, and the cells that follow its loss."""
+
         def segmented(clip: tuple[str, np.ndarray]) -> tuple[Recording, list[Utterance]]:
             return Recording(clip[0]), list(utterances(iter([change(clip[1])]), clip[0]))
 
@@ -73,22 +75,28 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
             fold = fold_of[clip.path]
             for values in clip.outputs:
                 values |= SYSTEMS[system].predict(state_of(fold.name), values)
-            predicted[clip.path] = prediction_of(clip, fold.targets.classes, []).label
-        return uar(labels[list(predicted)], np.array(list(predicted.values())))
+            predicted[clip.path] = prediction_of(clip, fold.targets.classes, [])
+        true, found = labels[list(predicted)].to_numpy(), predicted.values()
+        named = np.array([each.label for each in found])
+        confidence = [max(each.probabilities.values(), default=0) for each in found]
+        unfamiliar = np.mean([each.unfamiliar for each in found])
+        error = reliability(true == named, confidence).error
+        return uar(true, named), [fraction(error), percent(unfamiliar)]
 
-    clean = score("As recorded", lambda clip: clip)
-    cells = [["As recorded", "", percent(clean), ""]]
+    clean, more = score("As recorded", lambda clip: clip)
+    cells = [["As recorded", "", percent(clean), "", *more]]
     for name in conditions:
-        changed = score(name, CONDITIONS[name])
+        changed, more = score(name, CONDITIONS[name])
         seen = "yes" if CONDITIONS[name].in_training and made.get("degraded") else "no"
-        cells.append([name, seen, percent(changed), percent(clean - changed)])
+        cells.append([name, seen, percent(changed), percent(clean - changed), *more])
     rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
 
     flags = read_record(data / layout.MANIFEST) | read_record(data / layout.FOLDS)
     # Each clip is labelled alone here, so nothing adapts.
     flags["transductive"] = made["transductive"] and not made.get("adapted")
     title = ", ".join([system, *marks_of(flags)])
-    text = f"# Robustness: {title}\n\nPercent, on held-out clips.\n\n{markdown_table(rows)}\n"
+    method = "Percent, on held-out clips. ECE is a fraction."
+    text = f"# Robustness: {title}\n\n{method}\n\n{markdown_table(rows)}\n"
     write_text(out, text)
     return text
 

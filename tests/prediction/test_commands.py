@@ -67,7 +67,9 @@ def test_classes_share_out_the_probabilities_of_those_that_can_occur(model, run,
     assert odds[0] == pytest.approx(odds[1]) and sum(limited.probabilities.values()) == 1
     header = run("predict", clip, "--classes", "sadness, anger", "--format=csv").stdout
     assert '"p_anger","p_sadness","marks"' in header
-    assert model.predict(new, adapt=True, classes="anger,sadness")[0].label == "anger"
+    clips = [new / "Angry/ann_1.wav", new / "sad/ann_1.wav"]
+    adapted = model.predict(clips, adapt=True, classes="anger,sadness")
+    assert [(p.label, len(p.probabilities)) for p in adapted] == [("anger", 2), ("sadness", 2)]
 
 
 @pytest.mark.parametrize(
