@@ -13,6 +13,9 @@ from ser.crossval.folds import Fold
 Copies = Mapping[str, Sequence[np.ndarray]]
 """For each group, a (clips, values) matrix of the clean clips and one for each degraded copy."""
 
+WIDE = 512
+"""A narrower group takes some new speakers for another source, so it counts only if alone."""
+
 
 def with_familiarity(
     result: Arrays,
@@ -26,7 +29,8 @@ def with_familiarity(
     if fold.corpora is not None and fold.corpora.any():  # It expects another corpus, then.
         targets = replace(targets, sessions=fold.corpora)
     state: State = {}
-    for name, own in copies.items():
+    wide = {name: own for name, own in copies.items() if own[0].shape[1] >= WIDE}
+    for name, own in (wide or copies).items():
         used = (columns or {}).get(name, ())
         state |= nested(name, familiarity.fit(own, fold.train, targets, used))
     clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))

@@ -25,6 +25,8 @@ PENALTY_PER_CLIP, PENALTY_RANGE, COMBINER_SHARE = 1 / 1000, (0.4, 4.0), 0.8
 PENALTY_PER_CLIP_ACROSS, COMBINER_SHARE_ACROSS = 1 / 150, 0.25
 REFITS, FEW_CLIPS, MOST_REFITTED = 3, 600, 2000
 """Calibration refits without each third of the speakers or, past `FEW_CLIPS`, without one."""
+ONE_REFITS_NOISE = 1.3
+"""A third of the speakers can ask for this much more softening by chance."""
 
 
 def fit(
@@ -47,8 +49,9 @@ def fit(
         folds = islice(targets[sample].inner_folds(REFITS), REFITS if len(rows) <= FEW_CLIPS else 1)
         tests = [test for seen, held in folds if (test := left_out(sample[seen], sample[held]))]
         if tests:
+            chance = ONE_REFITS_NOISE if len(tests) == 1 else 1
             factor = fit_temperature(*map(np.concatenate, zip(*tests, strict=True)))
-            state["temperature"] = np.array(state["temperature"] * max(factor, 1))
+            state["temperature"] = np.array(state["temperature"] * max(factor / chance, 1))
         return state
     masks = [corpora == corpus for corpus in np.unique(corpora)]
     tests = [test for own in masks if (test := left_out(*map(np.flatnonzero, (~own, own))))]
