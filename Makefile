@@ -28,12 +28,13 @@ demo: setup
 ready: setup
 	$(VENV)/bin/python -m scripts.ready_model
 
+# Each core runs a test, so the libraries' own threads would only wait for each other.
 test: setup-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # wheel, git (this checkout's last commit) or a git+ URL
 FROM ?= wheel

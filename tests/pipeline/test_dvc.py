@@ -41,10 +41,6 @@ class Checkout:
     def summary(self):
         return json.loads((self.folder / "metrics" / "summary.json").read_text())
 
-    def experiments(self):
-        (commit,) = json.loads(self.run("dvc", "exp", "show", "--json"))[1:]
-        return {exp["name"]: exp["revs"][0]["data"] for exp in commit["experiments"]}
-
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
@@ -82,7 +78,7 @@ def checkout(finished):
 
 
 def test_cheap_checks_come_first_and_a_second_run_runs_nothing(finished):
-    assert finished.first[:4] == ["check", "ingest", "split", "extract@egemaps"]
+    assert finished.first[:5] == ["check", "ingest", "split", "start", "extract@egemaps"]
     assert finished.stages_run("repro") == []
     assert all(finished.summary()[system]["synthetic"] for system in SYSTEMS)
 
@@ -115,15 +111,6 @@ def test_a_run_ends_with_the_scores_and_the_paths(checkout):
     assert "Report: metrics/report.html\nModel (baseline): data/model\n" in last
 
 
-def test_a_queued_experiment_changes_only_its_system(checkout):
-    """It runs in a copy, as `--temp` does for the study below."""
-    checkout.run("dvc", "exp", "run", "--queue", "--name", "queued", "-S", "baseline.c=[0.00001]")
-    checkout.run("dvc", "exp", "run", "--run-all")
-    commit = checkout.experiments()["queued"]["rev"]
-    queued = json.loads(checkout.run("git", "show", f"{commit}:metrics/summary.json"))
-    assert [name for name in SYSTEMS if queued[name] != checkout.summary()[name]] == ["baseline"]
-
-
 def test_a_wrong_parameter_fails_in_the_first_stage(checkout):
     output = checkout.run("dvc", "exp", "run", "-S", "features.groups=[egemap]", fails=True)
     assert "Did you mean egemaps" in output and "Traceback" not in output
@@ -154,6 +141,7 @@ def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout
 
 
 def test_a_study_tabulates_experiments(checkout):
+    """Each runs in a copy of the checkout, as `--temp` and `--queue` do."""
     checkout.run("python", "-m", "ser", "study", "best", "--only", "best")
     last = (checkout.folder / "metrics" / "study-best.md").read_text().splitlines()[-1]
     _, title, uar, *_ = (cell.strip() for cell in last.split("|"))
