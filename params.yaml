@@ -7,6 +7,9 @@ corpus:
   labels: data/unset
   pattern: ''
   columns: {}
+  ratings: []
+  attributes: []
+  tier: ''
   more: {}
   classes: {}
   skip_bad: false

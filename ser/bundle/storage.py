@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,9 @@ from ser.features.digests import weights_digest
 from ser.features.probe import Probe
 from ser.features.weight_files import CONFIG, PREPROCESSORS, SAFETENSORS, in_folder, weight_files
 
-FORMAT = 3
-"""Format 2 has no provenance and cannot tell unfamiliar audio. Format 1 has no probes either, and
-does not name the commit of a hub model."""
+FORMAT = 4
+"""Format 3 has no ratings. Format 2 has no provenance and cannot tell unfamiliar audio. Format 1
+has no probes either, and does not name the commit of a hub model."""
 INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
 PROBES, SKETCHES, CARRIED = "probes.safetensors", "training_clips.safetensors", "weights/"
 SAVED_MODEL = ("saved_model.pb", "variables/*", "assets/*")
@@ -48,6 +48,8 @@ class Bundle:
     """The system's entry in summary.json, with its marks. An interval's bounds may be None."""
 
     provenance: Provenance | None = None
+    ratings: list[str] = field(default_factory=list)
+    """A model may have ratings, classes or both."""
 
 
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:

@@ -25,7 +25,7 @@ def predict(
     from ser.prediction.model import Model
     from ser.prediction.output import WRITERS
     from ser.prediction.picture import check_picture, draw_timelines
-    from ser.prediction.results import Prediction
+    from ser.prediction.results import Prediction, Vocabulary
 
     if picture:
         check_picture(picture)
@@ -45,7 +45,7 @@ def predict(
 
     out = cast(TextIOWrapper, sys.stdout)
     out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    WRITERS[output_format](labelled(), loaded.limited_to(classes), out)
+    WRITERS[output_format](labelled(), Vocabulary(loaded.limited_to(classes), loaded.ratings), out)
     if picture:
         draw_timelines(timelines, loaded.limited_to(classes), picture)
     if faults:

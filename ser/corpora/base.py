@@ -20,6 +20,11 @@ class Clip:
     session: str = ""
     start: float | None = None
     end: float | None = None
+    ratings: tuple[tuple[str, float], ...] = ()
+    """Each rating that it has, by name. With any, its `label` may be empty."""
+
+    channel: int | None = None
+    """Counted from 1. None is the whole recording."""
 
 
 @dataclass

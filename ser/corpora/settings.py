@@ -16,6 +16,9 @@ class Source(Settings):
     labels: str | None = None
     pattern: str | None = None
     columns: dict[str, str | list[str] | None] = field(default_factory=dict)
+    ratings: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    tier: str | None = None
 
     def __post_init__(self) -> None:
         for role, header in self.columns.items():
@@ -40,4 +43,4 @@ class CorpusSettings(Source):
                 raise ValueError(f"rename more.{key}, as a key must differ from corpus.name")
 
 
-DEFAULTS = {"corpus": CorpusSettings(name="emodb", pattern="")}
+DEFAULTS = {"corpus": CorpusSettings(name="emodb", pattern="", tier="")}

@@ -30,6 +30,7 @@ from ser.extraction.extract import UNPREPARED, extract
 from ser.features.registry import make_group
 from ser.prediction.inference import Recording, by_recording
 from ser.prediction.labelling import prediction_of
+from ser.prediction.results import Vocabulary
 from ser.prediction.segmenting import Utterance, utterances
 from ser.systems import SYSTEMS
 
@@ -75,7 +76,7 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
             fold = fold_of[clip.path]
             for values in clip.outputs:
                 values |= SYSTEMS[system].predict(state_of(fold.name), values)
-            predicted[clip.path] = prediction_of(clip, fold.targets.classes, [])
+            predicted[clip.path] = prediction_of(clip, Vocabulary(fold.targets.classes), [])
         true, found = labels[list(predicted)].to_numpy(), predicted.values()
         named = np.array([each.label for each in found])
         confidence = [max(each.probabilities.values(), default=0) for each in found]

@@ -2,6 +2,9 @@
 
 No fold or inner fold divides a `session` or a `recording`. Clips that share audio have one
 `recording`, a column that manifests of earlier releases lack. An unknown speaker is empty.
+
+A clip with no class has an empty `label`. A rating has a column `rating_<name>`, with NaN where it
+is missing, and an attribute has `attribute_<name>`, with "".
 """
 
 from collections.abc import Mapping
@@ -15,8 +18,27 @@ COLUMNS = [
     *("id", "corpus", "path", "start", "end"),
     *("speaker", "session", "label", "audio_hash", "duration", "recording"),
 ]
+RATING, ATTRIBUTE = "rating_", "attribute_"
 MOST_CLASSES = 100
 MOST_LEFT_OUT = 0.2
+
+
+def classes_of(clips: pd.DataFrame) -> list[str]:
+    return sorted(set(clips["label"]) - {""})
+
+
+def ratings_of(clips: pd.DataFrame) -> pd.DataFrame:
+    """A column for each rating, under its own name."""
+    return _under(clips, RATING)
+
+
+def attributes_of(clips: pd.DataFrame) -> pd.DataFrame:
+    return _under(clips, ATTRIBUTE)
+
+
+def _under(clips: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    own = [column for column in clips if column.startswith(prefix)]
+    return clips[own].rename(columns=lambda column: column.removeprefix(prefix))
 
 
 def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:

@@ -1,13 +1,14 @@
 """From the probabilities of a recording's utterances to its label and its timeline."""
 
-from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from ser.classifiers.familiarity import UNFAMILIAR
 from ser.prediction.inference import Recording
-from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment
+from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment, Vocabulary
 from ser.prediction.segmenting import Span, several_utterances
 
 LEAST_SHARED = 0.01
@@ -19,35 +20,47 @@ BRIEF = "under a second of speech says little, so its probabilities are softened
 
 def prediction_of(
     recording: Recording,
-    classes: Sequence[str],
+    vocabulary: Vocabulary,
     marks: list[str],
     possible: np.ndarray | slice = ALL_CLASSES,
 ) -> Prediction:
     """`possible` flags the classes that can occur, among which the probabilities are shared out."""
-    classes = np.array(classes, object)[possible].tolist()
-
-    def named(chances: np.ndarray) -> tuple[str, dict[str, float]]:
-        by_class = dict(sorted(zip(classes, chances.tolist(), strict=True)))
-        return classes[int(chances.argmax())], by_class
-
     marks = [*marks, *(note.removesuffix(".") for note in recording.notes)]
     if recording.error or not recording.outputs:
         label = None if recording.error else NO_SPEECH
         return Prediction(recording.path, label, error=recording.error, marks=marks)
+    classes = np.array(vocabulary.classes, object)[possible].tolist()
+    outputs = dict(zip(recording.spans, recording.outputs, strict=True))
     rows = {
-        span: softened(outputs["probabilities"][possible], span.voiced)
-        for span, outputs in zip(recording.spans, recording.outputs, strict=True)
+        span: softened(own["probabilities"][possible], span.voiced) for span, own in outputs.items()
     }
+    odd = {span: bool(own["unfamiliarity"] > UNFAMILIAR) for span, own in outputs.items()}
+
+    def answer(weights: dict[Span, float]) -> dict[str, Any]:
+        """What the weighted mean of these utterances says."""
+        mean = partial(np.average, axis=0, weights=list(weights.values()))
+        chances = mean([rows[span] for span in weights]) if classes else np.zeros(0)
+        rated = mean([outputs[span]["ratings"] for span in weights]) if vocabulary.ratings else []
+        named = dict(zip(vocabulary.ratings, np.asarray(rated).tolist(), strict=True))
+        return {
+            "label": classes[int(chances.argmax())] if classes else None,
+            "probabilities": dict(sorted(zip(classes, chances.tolist(), strict=True))),
+            "ratings": {name: value for name, (value, _, _) in named.items()},
+            "rating_intervals": {name: (low, high) for name, (_, low, high) in named.items()},
+        }
+
     weights, timeline = weights_and_timeline(rows)
-    overall = np.average([rows[span] for span in weights], axis=0, weights=list(weights.values()))
     if any(span.voiced < ENOUGH_SECONDS for span in timeline or recording.spans[-1:]):
         marks.append(BRIEF)
-    outputs = dict(zip(recording.spans, recording.outputs, strict=True))
-    odd = {span: bool(outputs[span]["unfamiliarity"] > UNFAMILIAR) for span in rows}
     if unfamiliar := any(odd[span] for span in [*weights, *timeline]):
         marks.append(UNFAMILIAR_AUDIO)
-    segments = [Segment(span.start, span.end, *named(rows[span]), odd[span]) for span in timeline]
-    return Prediction(recording.path, *named(overall), segments, None, marks, unfamiliar)
+    segments = [
+        Segment(span.start, span.end, unfamiliar=odd[span], **answer({span: 1}))
+        for span in timeline
+    ]
+    return Prediction(
+        recording.path, segments=segments, marks=marks, unfamiliar=unfamiliar, **answer(weights)
+    )
 
 
 def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, float], list[Span]]:
@@ -55,7 +68,7 @@ def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, fl
     parts = [span for span in chances if not span.whole]
     whole = [span for span in chances if span.whole]
     # A slow sentence has pauses too, but keeps to one emotion.
-    pairs = combinations((chances[span] for span in parts if span.is_sentence), 2)
+    pairs = combinations((chances[s] for s in parts if s.is_sentence and chances[s].size), 2)
     if not whole or any(np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs):
         return {span: span.end - span.start for span in parts}, parts
     return {whole[0]: 1.0}, parts if several_utterances(parts) else []

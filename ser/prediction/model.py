@@ -19,7 +19,7 @@ from ser.prediction.embedding import Embedding, embedding_of
 from ser.prediction.extractor import BundleExtractor
 from ser.prediction.inference import Inference, Recording, is_folder
 from ser.prediction.labelling import prediction_of
-from ser.prediction.results import Prediction
+from ser.prediction.results import Prediction, Vocabulary
 from ser.systems import SYSTEMS
 
 Classes = str | Iterable[str] | None
@@ -32,6 +32,7 @@ class Model:
         self._system = SYSTEMS[self.bundle.system]
         self._extractor = BundleExtractor(self.bundle, folder)
         self.classes = sorted(self.bundle.classes)
+        self.ratings = self.bundle.ratings
 
     def predict(
         self,
@@ -75,7 +76,8 @@ class Model:
             )
         else:
             recordings = self._run(paths, sample_rate, self._outputs)
-        return (prediction_of(each, self.bundle.classes, marks, possible) for each in recordings)
+        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
+        return (prediction_of(each, vocabulary, marks, possible) for each in recordings)
 
     def embed(self, source: Any, sample_rate: float | None = None) -> np.ndarray:
         """A vector for one recording; a row for each of several, or of a folder's in name order.
@@ -103,6 +105,8 @@ class Model:
         """The model's classes for these names, which may be one text with commas. None is all."""
         if names is None:
             return self.classes
+        if not self.classes:
+            raise SerError(f"The model has no classes, only ratings: {', '.join(self.ratings)}.")
         listed = names.split(",") if isinstance(names, str) else names
         wanted = [word for name in listed if (word := str(name).strip().lower())]
         matches = matched(wanted, self.classes)

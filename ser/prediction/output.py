@@ -3,43 +3,56 @@
 import csv
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from typing import TextIO
 
 from ser.core.text import printable, spreadsheet_text
-from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment
+from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment, Vocabulary
 
 FLAG = "?"
-"""Follows the chance of unfamiliar audio in the table."""
+"""Follows the probability of unfamiliar audio in the table."""
+RATING_WIDTH = len("3.25 (2.65 to 3.85)")
 
 
-def write_json(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
+def write_json(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
     out.write("[")
     for index, prediction in enumerate(predictions):
-        always = ("path", "label", "probabilities")
-        entry = {key: value for key, value in asdict(prediction).items() if value or key in always}
-        out.write(f"{',' if index else ''}\n  {json.dumps(entry)}")
+        out.write(f"{',' if index else ''}\n  {json.dumps(prediction.as_json())}")
     out.write("\n]\n")
 
 
-def write_csv(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
+def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"])
+    classes, ratings = vocabulary.classes, vocabulary.ratings
+    header = ["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"]
+    header += [f"{name}{bound}" for name in ratings for bound in ("", "_low", "_high")]
+    writer.writerow(map(spreadsheet_text, header))
     for prediction in predictions:
         for row in _rows(prediction):
             is_spared = not row.unfamiliar and any(each.unfamiliar for each in prediction.segments)
             own = (mark for mark in prediction.marks if not is_spared or mark != UNFAMILIAR_AUDIO)
-            texts = [prediction.path or "", str(row.label), "; ".join(own)]
+            texts = [prediction.path or "", row.label or "", "; ".join(own)]
             path, label, marks = map(spreadsheet_text, texts)
             times = (row.start, row.end) if isinstance(row, Segment) else (None, None)
             chances = row.probabilities
             figures = [round(chances[name], 6) if chances else None for name in classes]
-            writer.writerow([path, *times, label, *figures, marks])
+            rated = [
+                round(value, 6) if row.ratings else None
+                for name in ratings
+                for value in (row.ratings.get(name, 0), *row.rating_intervals.get(name, (0, 0)))
+            ]
+            writer.writerow([path, *times, label, *figures, marks, *rated])
 
 
-def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: TextIO) -> None:
-    width = max(map(len, [*classes, NO_SPEECH]))
-    out.write(f"{'label':{width}}  chance  path\n")
+def write_table(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
+    width = max(map(len, [*vocabulary.classes, NO_SPEECH]))
+    widths = {name: max(len(name), RATING_WIDTH) for name in vocabulary.ratings}
+
+    def line(label: str, probability: str, flag: str, ratings: dict[str, str], path: str) -> None:
+        text = f"{label:{width}}" + (f"  {probability:>11}" if vocabulary.classes else "") + flag
+        text += "".join(f" {ratings.get(name, ''):{own}} " for name, own in widths.items())
+        out.write(printable(f"{text} {path}") + "\n")
+
+    line("label", "probability", " ", {name: name for name in widths}, "path")
     marks: dict[str, None] = {}
     for prediction in predictions:
         for row in [*_rows(prediction), prediction] if prediction.segments else [prediction]:
@@ -48,8 +61,8 @@ def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: 
             if isinstance(row, Segment):
                 span = f"  {_clock(row.start)}-{_clock(row.end)}"
             flag = FLAG if row.unfamiliar else " "
-            line = f"{row.label:{width}}  {chance:>6}{flag} {prediction.path}{span}"
-            out.write(printable(line) + "\n")
+            ratings = {name: _with_interval(row, name) for name in row.ratings}
+            line(row.label or "", chance, flag, ratings, f"{prediction.path}{span}")
         marks |= dict.fromkeys(prediction.marks)
     for mark in marks:
         out.write(f"Note{f' ({FLAG})' if mark == UNFAMILIAR_AUDIO else ''}: {printable(mark)}.\n")
@@ -57,6 +70,11 @@ def write_table(predictions: Iterable[Prediction], classes: Sequence[str], out: 
 
 def _rows(prediction: Prediction) -> Sequence[Prediction | Segment]:
     return prediction.segments or [prediction]
+
+
+def _with_interval(row: Prediction | Segment, rating: str) -> str:
+    low, high = row.rating_intervals[rating]
+    return f"{row.ratings[rating]:z.2f} ({low:z.2f} to {high:z.2f})"
 
 
 def _clock(seconds: float) -> str:

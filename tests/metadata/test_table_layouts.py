@@ -5,7 +5,7 @@ import pytest
 
 from ser.errors import SerError
 from ser.prediction.output import write_csv
-from ser.prediction.results import Prediction, Segment
+from ser.prediction.results import Prediction, Segment, Vocabulary
 from tests.own_folders import Folder
 
 LABELS = {"a": "sad", "b": "calm"}
@@ -121,7 +121,7 @@ def test_predictions_read_back_as_labels(folder):
         Prediction("corpus/b.wav", "calm"),
         Prediction("corpus/c.wav", "no speech"),
     ]
-    write_csv(predictions, ["sad", "calm"], text := io.StringIO())
+    write_csv(predictions, Vocabulary(["sad", "calm"]), text := io.StringIO())
     folder.record("a.wav", "b.wav", "c.wav").write("out.csv", text.getvalue()).scan()
     assert folder.labels() == {"a@0-1": "sad", "a@1.5-2.5": "-1", "b": "calm"}
     assert not folder.problems
