@@ -10,6 +10,7 @@ corpus:
   ratings: []
   attributes: []
   tier: ''
+  speakers: data/unset
   more: {}
   classes: {}
   skip_bad: false

@@ -9,6 +9,9 @@ from ser.audio import formats
 from ser.corpora.settings import Source
 from ser.metadata.text import some
 
+# A clip's path, start, end and channel.
+Place = tuple[str, float | None, float | None, int | None]
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -25,6 +28,14 @@ class Clip:
 
     channel: int | None = None
     """Counted from 1. None is the whole recording."""
+
+    attributes: tuple[tuple[str, str], ...] = ()
+    rater: str = ""
+    """Who gave the label and ratings. Several raters give a `Clip` each, for the same place."""
+
+    @property
+    def place(self) -> Place:
+        return self.path, self.start, self.end, self.channel
 
 
 @dataclass

@@ -15,7 +15,15 @@ from ser.errors import SerError, listed
 from ser.ingestion.clips import measure, signals
 from ser.ingestion.listing import list_corpus
 from ser.ingestion.locate import locate, resolve
-from ser.metadata.manifest import COLUMNS, concerns, few_without_speaker, map_classes, validate
+from ser.metadata.manifest import (
+    ATTRIBUTE,
+    classes_of,
+    concerns,
+    few_without_speaker,
+    manifest_of,
+    map_classes,
+    validate,
+)
 from ser.metadata.speakers import pooled_namesakes
 from ser.metadata.text import some
 from ser.splits.groups import joined_sessions
@@ -60,8 +68,9 @@ def ingest(corpus: CorpusSettings, data: Path, speaker_folds: bool) -> None:
     validate(found.clips)
     for heading, lines in (("Skipped", found.problems), ("Note", found.notes)):
         sys.stderr.writelines(f"{heading}: {line}\n" for line in lines)
-    write_sequences(data / layout.AUDIO, signals(found.clips), {"rate": RATE})
-    write_table(data / layout.MANIFEST, found.clips[COLUMNS], _record(pool, found))
+    about_audio = {"rate": RATE, "classes": bool(classes_of(found.clips))}
+    write_sequences(data / layout.AUDIO, signals(found.clips), about_audio)
+    write_table(data / layout.MANIFEST, manifest_of(found.clips), _record(pool, found))
 
 
 def refuse_bad_clips(found: Survey, skip_bad: bool) -> None:
@@ -87,7 +96,9 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
         parts.append(_prefixed(listing, prefix))
         problems += [prefix + problem for problem in listing.record["problems"]]
         notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
-    clips = map_classes(pd.concat(parts, ignore_index=True), classes)
+    clips = pd.concat(parts, ignore_index=True)
+    clips = clips.fillna({column: "" for column in clips if column.startswith(ATTRIBUTE)})
+    clips = map_classes(clips, classes)
     clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)

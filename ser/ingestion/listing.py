@@ -1,7 +1,7 @@
 """A corpus's clips with their ids and file hashes: the same on every machine."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -14,6 +14,7 @@ from ser.corpora.base import Clip, Corpus, Scan
 from ser.corpora.registry import CORPORA
 from ser.corpora.settings import Source
 from ser.errors import SerError, listed
+from ser.ingestion.gathering import gather, judged_columns, part_name
 
 COLUMNS = ["id", "path", "start", "end", "speaker", "session", "label", "sha256"]
 
@@ -21,7 +22,8 @@ COLUMNS = ["id", "path", "start", "end", "speaker", "session", "label", "sha256"
 def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
     corpus = CORPORA[source.name]
     scan = corpus.scan(root, source)
-    _drop_repeats(scan)
+    _refuse_absent(corpus, scan, source)
+    judged = gather(scan, source.ratings)
     hashes = _hash_files(root, scan)
     if not scan.clips:
         # An account means that files or rows were found, so the layout is not what is wrong.
@@ -30,7 +32,7 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
         message = f"Found no usable clips of {corpus.title} in {root}.{expected}"
         message += listed(scan.problems + scan.notes)
         raise SerError(_valid_unicode("\n".join([message, *scan.account])))
-    differences = _differences(corpus, scan.clips, hashes)
+    differences = [] if source.ratings_only else _differences(corpus, scan.clips, hashes)
     record = {
         "title": corpus.title,
         "licence": corpus.licence,
@@ -41,24 +43,22 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
         "problems": [_valid_unicode(problem) for problem in scan.problems],
         "notes": [_valid_unicode(note) for note in scan.notes + differences],
     }
-    return _table(scan.clips, hashes), record
+    judgements = [judged[clip.place] for clip in scan.clips]
+    columns, raters = judged_columns(judgements, source.ratings, source.attributes)
+    table = _table(scan.clips, hashes).assign(**columns).sort_values("id", ignore_index=True)
+    return table, record | ({"raters": raters} if raters else {})
 
 
-def _drop_repeats(scan: Scan) -> None:
-    """Keep one of several equal rows, and none of several that disagree."""
-    versions = defaultdict(set)
-    for clip in scan.clips:
-        versions[clip.path, clip.start, clip.end].add(clip)
-    scan.clips = []
-    for clips in versions.values():
-        clip = min(clips, key=repr)
-        labels, speakers = {c.label for c in clips}, {c.speaker for c in clips}
-        if len(labels) == len(speakers) == 1:
-            scan.clips.append(clip)
-        else:
-            what, values = ("labels", labels) if len(labels) > 1 else ("speakers", speakers)
-            scan.problems.append(
-                f"{clip.path}{_span(clip)} has {len(values)} {what}: {', '.join(sorted(values))}."
+def _refuse_absent(corpus: Corpus, scan: Scan, source: Source) -> None:
+    """Each rating and attribute that is asked for must be there for some clip."""
+    for kind, asked in (("ratings", source.ratings), ("attributes", source.attributes)):
+        given = {name for clip in scan.clips for name, _ in getattr(clip, kind)} if asked else set()
+        if scan.clips and (absent := [name for name in asked if name not in given]):
+            others = f" It has {', '.join(sorted(given))}." if given else ""
+            raise SerError(
+                f"corpus.{kind} names {', '.join(absent)}, which no clip of {corpus.title} has."
+                + others
+                + listed(scan.problems + scan.account)
             )
 
 
@@ -101,11 +101,12 @@ def _differences(corpus: Corpus, clips: list[Clip], hashes: dict[str, str]) -> l
 def _table(clips: list[Clip], hashes: dict[str, str]) -> pd.DataFrame:
     names = _short_names(list(hashes))
     rows = [
-        vars(clip) | {"id": names[clip.path] + _span(clip), "session": clip.session or clip.speaker}
+        vars(clip)
+        | {"id": names[clip.path] + part_name(clip), "session": clip.session or clip.speaker}
         for clip in clips
     ]
     table = pd.DataFrame(rows).assign(sha256=[hashes[clip.path] for clip in clips])[COLUMNS]
-    return table.astype({"start": float, "end": float}).sort_values("id", ignore_index=True)
+    return table.astype({"start": float, "end": float})
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:
@@ -119,10 +120,6 @@ def _short_names(paths: list[str]) -> dict[str, str]:
         path: next((name for name in names if uses[name] == 1), path)
         for path, names in options.items()
     }
-
-
-def _span(clip: Clip) -> str:
-    return "" if clip.end is None else f"@{clip.start:.12g}-{clip.end:.12g}"
 
 
 def _valid_unicode(text: str) -> str:

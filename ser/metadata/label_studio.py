@@ -51,6 +51,15 @@ def marks(cell: str) -> list[Mark] | None:
     return [mark for mark in found if mark] if all(found) else None
 
 
+def value_for(region: Mark, cell: str) -> str:
+    """A speaker, a rating or the like, which Label Studio may give for each region."""
+    if not cell.startswith(("[{", '["', "['", "{")):
+        return cell
+    places = (("", ""), (region.start, region.end))
+    values = {v for m in marks(cell) or [] if (m.start, m.end) in places for v in m.values}
+    return values.pop() if len(values) == 1 else ""
+
+
 def _parsed(cell: str) -> Any:
     try:
         return json.loads(cell)

@@ -7,11 +7,12 @@ A clip with no class has an empty `label`. A rating has a column `rating_<name>`
 is missing, and an attribute has `attribute_<name>`, with "".
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from ser.errors import SerError, suggestion
+from ser.metadata import NO_LABEL
 from ser.metadata.text import some, tidy
 
 COLUMNS = [
@@ -27,6 +28,10 @@ def classes_of(clips: pd.DataFrame) -> list[str]:
     return sorted(set(clips["label"]) - {""})
 
 
+def classed(clips: pd.DataFrame) -> pd.DataFrame:
+    return clips[clips["label"] != ""]
+
+
 def ratings_of(clips: pd.DataFrame) -> pd.DataFrame:
     """A column for each rating, under its own name."""
     return _under(clips, RATING)
@@ -36,38 +41,63 @@ def attributes_of(clips: pd.DataFrame) -> pd.DataFrame:
     return _under(clips, ATTRIBUTE)
 
 
+def manifest_of(clips: pd.DataFrame) -> pd.DataFrame:
+    """Without the columns that only ingestion needs."""
+    optional = [c for c in clips if c == "channel" or c.startswith((RATING, ATTRIBUTE))]
+    return clips[[*COLUMNS, *optional]]
+
+
 def _under(clips: pd.DataFrame, prefix: str) -> pd.DataFrame:
     own = [column for column in clips if column.startswith(prefix)]
     return clips[own].rename(columns=lambda column: column.removeprefix(prefix))
 
 
-def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:
-    """Rename and merge classes, and drop those that map to nothing."""
+def new_class_names(known: Iterable[str], classes: Mapping[str, str | None]) -> dict[str, str]:
+    """What `corpus.classes` makes of each known class. A dropped one becomes empty."""
     new_names = {tidy(old).lower(): tidy(new or "").lower() for old, new in classes.items()}
-    known = sorted(set(clips["label"]))
+    known = sorted(set(known) - {""})
     for old in new_names:
         if old not in known:
-            raise SerError(
-                f"corpus.classes names {old!r}, which no clip has. {suggestion(old, known)}"
-            )
-    labels = clips["label"].map(lambda label: new_names.get(label, label))
-    kept = sorted(set(labels) - {""})
-    if not kept:
-        raise SerError("corpus.classes drops every class. Keep at least two.")
-    if len(kept) > MOST_CLASSES:
+            fix = suggestion(old, known) if known else "The corpus has no classes."
+            raise SerError(f"corpus.classes names {old!r}, which no clip has. {fix}")
+    return {label: new_names.get(label, label) for label in known}
+
+
+def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:
+    """Rename, merge and drop classes. A clip that is left with no class and no rating goes."""
+    new_names = new_class_names(clips["label"], classes)
+    return with_targets(clips.assign(label=clips["label"].map(new_names | {"": ""})))
+
+
+def with_targets(clips: pd.DataFrame) -> pd.DataFrame:
+    """The clips that have a class or a rating."""
+    if len(kept := classes_of(clips)) > MOST_CLASSES:
         raise SerError(
             f"The corpus has {len(kept):,} classes, and the most is {MOST_CLASSES}. Check that "
             f"these are labels, or merge them with corpus.classes: {some(kept)}."
         )
-    return clips.assign(label=labels)[labels != ""]
+    useful = (clips["label"] != "") | ratings_of(clips).notna().any(axis=1)
+    if not useful.any():
+        raise SerError("corpus.classes drops every class. Keep at least two.")
+    return clips[useful]
 
 
 def validate(manifest: pd.DataFrame) -> None:
     """Refuse a manifest from which nothing can be learnt."""
-    labels = sorted(set(manifest["label"]))
-    if len(labels) < 2:
+    labels, ratings = classes_of(manifest), ratings_of(manifest)
+    if len(labels) == 1 or manifest.empty or (not labels and ratings.empty):
         held = f"only one class, {labels[0]}" if labels else "no usable clips"
-        raise SerError(f"The corpus has {held}. Training needs at least two classes.")
+        fix = (
+            "" if ratings.empty else f" For ratings alone, set corpus.columns.label to {NO_LABEL}."
+        )
+        raise SerError(f"The corpus has {held}. Training needs at least two classes.{fix}")
+    for name, values in ratings.items():
+        if values.nunique() < 2:
+            held = f"is {values.max():g} for every clip" if values.count() else "is always missing"
+            raise SerError(
+                f"The rating {name} {held}, so it cannot be learnt. Check its column, or take it "
+                "out of corpus.ratings."
+            )
 
 
 def few_without_speaker(clips: pd.DataFrame) -> pd.Series:
@@ -78,7 +108,7 @@ def few_without_speaker(clips: pd.DataFrame) -> pd.Series:
 
 def concerns(manifest: pd.DataFrame) -> list[str]:
     """What weakens the scores without making them impossible."""
-    notes, counts = _speaker_concerns(manifest), manifest["label"].value_counts()
+    notes, counts = _speaker_concerns(manifest), classed(manifest)["label"].value_counts()
     if single := sorted(counts.index[counts == 1]):
         notes.append(f"Only one clip has the class {some(single)}. Is it misspelt?")
     return notes
@@ -102,13 +132,14 @@ def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
     if manifest["speaker"].nunique() == 1:
         return ["All clips have one speaker, so no score can say how other voices will fare."]
     notes = []
+    manifest = classed(manifest)
     speakers = manifest.groupby("label")["speaker"].unique()
     if lone := [f"{label} ({who[0]})" for label, who in speakers.items() if len(who) == 1]:
         notes.append(
             f"Only one speaker has the class {some(lone)}. It cannot be learnt while that speaker "
             "is held out. Add speakers, or merge or drop it with corpus.classes."
         )
-    if (manifest.groupby("speaker")["label"].nunique() == 1).all():
+    if len(manifest) and (manifest.groupby("speaker")["label"].nunique() == 1).all():
         notes.append(
             "The labels follow the speaker: each speaker has a single class, so a model may learn "
             "voices in place of emotions. Only speaker-disjoint scores mean anything."

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from ser.errors import SerError
-from ser.metadata import COLUMN_ROLES
+from ser.metadata import COLUMN_ROLES, NO_LABEL, SCALES
 from ser.metadata.filenames import FileIndex, has_audio_suffix
 from ser.metadata.sheets import Column, RoleOf, Sheet, headers
-from ser.metadata.text import header_key
+from ser.metadata.text import header_key, some
 from ser.metadata.times import is_date, seconds, time_role, time_unit
 
 # For each role, groups of header names. An earlier group wins; two from one group are unclear.
@@ -35,6 +36,11 @@ HEADERS = {
         "subject subjectid participant participantid person personid clientid",
     ),
     "session": ("session sessionid sessionno sessionnumber sess utt2session utt2sess",),
+    "channel": ("channel channelid channelno channelnumber chan audiochannel",),
+    "rater": (
+        "rater raterid annotator annotatorid judge judgeid labeller labeler coder evaluator "
+        "evaluatorid listener listenerid worker workerid",
+    ),
     "fold": ("fold folds foldid foldno foldnumber testfold cvfold kfold utt2fold",),
     "split": ("split splits splitset datasplit partition utt2split", "set subset"),
 }
@@ -45,6 +51,7 @@ ROLE_AND_RANK = {
     for name in group.split()
 }
 TIME_ROLES = ("start", "end", "duration")
+OTHER_HEADERS = {**SCALES, "gender": ("sex",), "sex": ("gender",), "language": ("lang",)}
 
 
 class UnclearColumnError(SerError):
@@ -61,32 +68,54 @@ def usual_role(header: str) -> str | None:
     return ROLE_AND_RANK[key][0] if key in ROLE_AND_RANK else time_role(header)
 
 
-def vocabulary(chosen: Mapping[str, Any]) -> RoleOf:
-    """The role of a header, with the user's `corpus.columns` first."""
-    own = {header_key(name): role for role, name in chosen.items() if role != "ignore" and name}
+def vocabulary(chosen: Mapping[str, Any], names: Sequence[str] = ()) -> RoleOf:
+    """The role of a header, with the user's `corpus.columns`, ratings and attributes first."""
+    own = {header_key(h): name for name in names for h in (name, *OTHER_HEADERS.get(name, ()))}
+    for role, written in chosen.items():
+        for text in _as_list(written) if role != "ignore" else ():
+            own |= {header_key(header): role for header in (text, *text.split(","))}
     own.pop("", None)
     return lambda header: own.get(header_key(header)) or usual_role(header)
 
 
 class Roles:
-    """A sheet's columns, given their roles one by one. `chosen` is `corpus.columns`."""
+    """A sheet's columns, given their roles one by one. `chosen` is `corpus.columns`.
 
-    def __init__(self, sheet: Sheet, chosen: Mapping[str, Any]) -> None:
+    `judged` holds the columns of each rating, and of a chosen label: one for each rater.
+    `absent` holds a header that was asked for and not found, by its role or rating.
+    """
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        chosen: Mapping[str, Any],
+        ratings: Sequence[str] = (),
+        attributes: Sequence[str] = (),
+    ) -> None:
         self.sheet = sheet
-        self.chosen = {role: name for role, name in chosen.items() if name and role != "ignore"}
+        given = {role: name for role, name in chosen.items() if name and role != "ignore"}
+        self.chosen = {role: name for role, name in given.items() if role in COLUMN_ROLES}
         self.taken: dict[str, Column] = {}
+        self.judged: dict[str, list[Column]] = {}
+        self.absent: dict[str, str] = {}
         for role, name in self.chosen.items():
-            if found := self._named(name):
+            if role == "label":
+                self._take_label(name)
+            elif found := self._named(name):
                 self.taken[role] = self._only(role, found)
-        ignore = chosen.get("ignore") or []
-        names = [ignore] if isinstance(ignore, str) else ignore
-        names = [n for name in names for n in ([name] if self._named(name) else name.split(","))]
+            else:
+                self.absent[role] = name
+        for name in ratings:
+            self._take_judged(name, given.get(name) or self._header_of(name))
+        named = {name: self._named(given.get(name) or self._header_of(name)) for name in attributes}
+        self.attributes = {name: self._only(name, found) for name, found in named.items() if found}
+        names = self._headers(chosen.get("ignore"))
         self.passed_over = [column for name in names for column in self._named(name)]
         self.unknown_names = [name for name in names if not self._named(name)]
 
     def free(self) -> list[Column]:
         """The columns that have no role, and that the user has not ruled out."""
-        settled = {*self.taken.values(), *self.passed_over}
+        settled = {*self._used(), *self.passed_over}
         return [column for column in self.sheet.columns if column not in settled]
 
     def unknown(self) -> list[Column]:
@@ -142,13 +171,54 @@ class Roles:
         column = self.taken.get(role)
         return column.cells if column else [""] * len(self.sheet.lines)
 
+    def cell(self, role: str, row: int) -> str:
+        return self.taken[role].cells[row] if role in self.taken else ""
+
     def describe(self) -> str:
-        roles = (role for role in COLUMN_ROLES if role in self.taken)
-        taken = ", ".join(f"{role} = {self.taken[role].header}" for role in roles)
-        ignored = [column for column in self.sheet.columns if column not in self.taken.values()]
+        used = {role: [self.taken[role]] for role in COLUMN_ROLES if role in self.taken}
+        used |= self.judged | {name: [column] for name, column in self.attributes.items()}
+        taken = ", ".join(
+            f"{role} = {some([column.header for column in columns], ' + ')}"
+            for role, columns in used.items()
+        )
+        ignored = [column for column in self.sheet.columns if column not in self._used()]
         text = f"{taken or 'no known column'}. Ignored columns: {headers(ignored)}."
         sheets = ", ".join(self.sheet.other_sheets)
         return f"{text} Ignored sheets: {sheets}." if sheets else text
+
+    def _used(self) -> set[Column]:
+        return {*self.taken.values(), *self.attributes.values()}.union(*self.judged.values())
+
+    def _take_label(self, written: str | list[str]) -> None:
+        if str(written).strip().lower() != NO_LABEL:
+            self._take_judged("label", written)
+        if "label" in self.judged:
+            self.taken["label"] = self.judged["label"][0]
+
+    def _take_judged(self, role: str, written: str | list[str]) -> None:
+        named = {name: self._named(name) for name in self._headers(written)}
+        if absent := [name for name, found in named.items() if not found]:
+            self.absent[role] = absent[0]
+        else:
+            self.judged[role] = list(dict.fromkeys(self._only(role, c) for c in named.values()))
+
+    def _header_of(self, name: str) -> str:
+        """A rating's or an attribute's own name, or else another that it goes by."""
+        return next(filter(self._named, (name, *OTHER_HEADERS.get(name, ()))), name)
+
+    def _headers(self, written: str | list[str] | None) -> list[str]:
+        """Where no column has the whole text as its header, commas part it, and * is a wildcard."""
+        present = [column.header for column in self.sheet.columns]
+        names = []
+        for text in _as_list(written):
+            if text.strip() in present or ("*" not in text and self._named(text)):
+                names.append(text)
+                continue
+            for part in map(str.strip, text.split(",")):
+                pattern = part.lower().replace("[", "[[]")
+                fitting = [h for h in present if "*" in part and fnmatchcase(h.lower(), pattern)]
+                names += fitting or [part]
+        return names
 
     def _named(self, name: str) -> list[Column]:
         columns, key = self.sheet.columns, header_key(name)
@@ -177,13 +247,17 @@ class Roles:
 
         if any(meaning(column.cells) != meaning(found[0].cells) for column in found[1:]):
             fix = f"Choose one with {how_to_set(role)}"
-            if role not in COLUMN_ROLES:
+            if role in ("fold", "split"):
                 fix = "Add all but one to corpus.columns.ignore"
             raise UnclearColumnError(
                 f"{self.sheet.path}: {' or '.join(column.header for column in found)} could be the "
                 f"{role} column. {self.sheet.list_columns()} {fix}."
             )
         return found[0]
+
+
+def _as_list(written: str | list[str] | None) -> list[str]:
+    return [written] if isinstance(written, str) else written or []
 
 
 def _rank(column: Column) -> int:

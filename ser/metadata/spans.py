@@ -34,6 +34,7 @@ NOT_TIMES = re.compile(
     r"|agreement|valence|arousal|dominance|activation|val|act|aro|dom|intensity|naturalness|gender"
     r"|sex|sentence|statement|f|pitch|hz|db|snr|rate|lead|weight|height|size|mean|std|rms|quality"
     r"|words|syllables|chars|characters|ratio|jitter|shimmer|loudness|energy|month|version|rt"
+    r"|low|high"
 )
 
 
@@ -137,7 +138,8 @@ def _refuse_ignored_spans(roles: Roles, rows: Sequence[int], length: Length) -> 
     columns = list(filter(_may_hold_times, columns))[:COLUMNS_TRIED]
     untimed = (column for column in columns if not _is_timed(column))
     scales = [column for column in untimed if all(map(SCALE_POINT.fullmatch, column.sample()))]
-    if len(scales) > 2:  # Among several ratings, one is often below another in every row.
+    # Among several ratings, one is often below another in every row.
+    if len(scales) + len(roles.judged.keys() - {"label"}) > 2:
         columns = [column for column in columns if column not in scales]
     filled = {column: _sample([row for row in rows if column.cells[row]]) for column in columns}
     for first, second in permutations(columns, 2):

@@ -27,6 +27,10 @@ def header_key(header: str) -> str:
     return re.sub(r"[\W_]", "", tidy(header).lower())
 
 
+def plain_name(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", tidy(text).lower()).strip("_")
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 

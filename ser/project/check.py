@@ -15,7 +15,7 @@ from ser.core.text import printable
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.ingest import Listing, list_source, survey
-from ser.metadata.manifest import COLUMNS, validate
+from ser.metadata.manifest import COLUMNS, classed, classes_of, manifest_of, validate
 
 MOST_SPEAKERS = 40
 MOST_CLASSES = 12
@@ -67,7 +67,7 @@ def check(
     notes = (
         [*found.notes, SMALL_CORPUS] if _start_would_help(found.clips, listings) else found.notes
     )
-    return Findings(found.clips[COLUMNS], found.problems, errors, notes, skip_bad, account)
+    return Findings(manifest_of(found.clips), found.problems, errors, notes, skip_bad, account)
 
 
 def print_findings(findings: Findings, console: Console | None = None) -> None:
@@ -120,11 +120,11 @@ def _classes_by_speaker(clips: pd.DataFrame) -> Table:
 
 
 def _start_would_help(clips: pd.DataFrame, listings: list[Listing]) -> bool:
-    if not clips["label"].value_counts().median() <= FEW_CLIPS_A_CLASS:
+    if not classed(clips)["label"].value_counts().median() <= FEW_CLIPS_A_CLASS:
         return False
     ready, titles = read_bundle(READY_FOLDER)[0], [each.record["title"] for each in listings]
     is_new = ready.provenance is not None and not ready.provenance.shared_corpora(titles)
-    return is_new and len(matched(set(clips["label"]), ready.classes)) > 1
+    return is_new and len(set(matched(classes_of(clips), ready.classes).values())) > 1
 
 
 def _verdict(findings: Findings) -> str:

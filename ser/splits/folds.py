@@ -10,10 +10,11 @@ import pandas as pd
 
 from ser.core.tables import Record
 from ser.errors import SerError, listed, suggestion
-from ser.metadata.manifest import validate
+from ser.metadata.manifest import classes_of, validate
 from ser.metadata.text import some
 from ser.splits.folds_table import TRAINING_ONLY, read_folds
 from ser.splits.groups import inseparable, people
+from ser.splits.learnable import check_parts
 from ser.splits.settings import FoldSettings
 
 
@@ -47,7 +48,7 @@ def assign(
         notes.append(f"folds.file is not used, as folds.scheme is {settings.scheme}, not file.")
     clips = clips.assign(fold=folds, **given)
     _refuse_shared_audio(clips)
-    notes += _check_split_classes(clips) if "split" in clips else _check_training_classes(clips)
+    notes += check_parts(clips)
     # Dev and test share a fold, so a speaker who is in both is no overlap.
     persons = people(clips, record.get("namesakes", {}))
     overlap = not record["speakers_known"] or clips["fold"].groupby(persons).nunique().max() > 1
@@ -107,9 +108,11 @@ def _by_corpus(clips: pd.DataFrame, test: tuple[str, ...]) -> tuple[np.ndarray, 
         )
     if not test:
         return np.searchsorted(corpora, clips["corpus"]) + 1, []
-    tested, trained = set(clips["label"][held_out]), set(clips["label"][~held_out])
+    tested, trained = set(classes_of(clips[held_out])), set(classes_of(clips[~held_out]))
     drops = ", ".join(f"{label}: null" for label in sorted(tested ^ trained))
     fix = f"To keep to the shared classes, add {{{drops}}} to corpus.classes."
+    if not tested or not trained:  # One side has ratings alone.
+        return np.where(held_out, 1, TRAINING_ONLY), []
     if tested - trained:
         raise SerError(f"Only the test corpora have {some(sorted(tested - trained))}. {fix}")
     notes = [f"Only the training corpora have {some(sorted(trained - tested))}. {fix}"]
@@ -140,49 +143,3 @@ def _refuse_shared_audio(clips: pd.DataFrame) -> None:
             f"what it was trained or chosen on. Put each set in one {side}, or keep one of it:"
             + listed(sets)
         )
-
-
-def _check_training_classes(clips: pd.DataFrame) -> list[str]:
-    """Refuse folds that cannot be scored, and note classes that a fold cannot learn."""
-    counts = pd.crosstab(clips["fold"], clips["label"])
-    tested = counts.drop(index=TRAINING_ONLY, errors="ignore")
-    if tested.empty:
-        raise SerError("The folds hold out no clips. Give some a fold other than -1.")
-    trained = (counts.sum() - tested) > 0
-    if not ((tested > 0) & trained).any(axis=None):
-        raise SerError(
-            "No held-out clip has a class that its training part has: the labels follow the "
-            "speaker or the fold. Each class needs clips in at least two folds."
-        )
-    for fold, classes in trained.sum(axis=1).items():
-        if classes < 2:
-            raise SerError(
-                f"With fold {fold} held out, fewer than two classes are left to train on. "
-                "Add speakers who have the other classes, or choose other folds."
-            )
-    return [
-        f"Fold {fold} holds every clip of {some(list(trained.columns[~has]))}, so those clips "
-        "cannot be predicted correctly."
-        for fold, has in trained.iterrows()
-        if not has.all()
-    ]
-
-
-def _check_split_classes(clips: pd.DataFrame) -> list[str]:
-    """Refuse a split whose dev or test part cannot be scored, and note what train lacks."""
-    training = clips["fold"] == TRAINING_ONLY
-    trained = set(clips["label"][training])
-    if training.all():
-        raise SerError("The split holds out no clips. Mark some as test.")
-    if len(trained) < 2:
-        raise SerError("The split's train part has fewer than two classes. Mark more as train.")
-    notes = []
-    for part, labels in clips[~training].groupby("split")["label"]:
-        if trained.isdisjoint(labels):
-            raise SerError(f"No clip of the split's {part} part has a class that train has.")
-        if unseen := sorted(set(labels) - trained):
-            notes.append(
-                f"The split's {part} part has {some(unseen)}, which train lacks, so those clips "
-                "cannot be predicted correctly."
-            )
-    return notes

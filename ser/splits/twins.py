@@ -66,7 +66,7 @@ def twin_notes(clips: pd.DataFrame) -> list[str]:
     unrelated = clips["recording"].drop([row for row, _ in overlaps(clips)])
     sets = clips[clips["recording"].isin(unrelated[unrelated.duplicated()])].groupby("recording")
     names = sets["id"].agg(lambda ids: some(sorted(ids), " = "))
-    disputed = sets["label"].nunique() > 1
+    disputed = sets["label"].agg(lambda labels: len(set(labels) - {""}) > 1).astype(bool)
     return [
         f"The same audio has several names and {kind}, as it is or re-encoded, rescaled or cut. "
         f"Each set stays in one fold:{listed(sorted(found), MOST_SETS_NAMED)}"

@@ -1,10 +1,11 @@
 """A user's own recordings, labelled by tables, a file-name pattern or their folders."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.base import Clip, Corpus, Scan
+from ser.corpora.base import Clip, Corpus, Place, Scan
 from ser.corpora.custom.folder_tables import FolderTables
 from ser.corpora.custom.label_table import LabelTable
 from ser.corpora.custom.patterns import Pattern
@@ -23,13 +24,13 @@ def scan(root: Path, source: Source) -> Scan:
     used: list[LabelTable] = []
     try:
         _label(found, recordings, source, used)
-        _settle_classes(found)
+        _settle_classes(found, source)
     except SerError as error:
         account = [*found.account, *_ignored_tables(recordings, used)]
         raise SerError("\n".join([str(error), *account])) from error
     found.account += _ignored_tables(recordings, used)
     ids = speakers.unify({(clip.speaker, clip.session) for clip in found.clips}, found.notes)
-    found.clips = [Clip(c.path, c.label, *ids[c.speaker], c.start, c.end) for c in found.clips]
+    found.clips = [_spoken_by(clip, *ids[clip.speaker]) for clip in found.clips]
     return found
 
 
@@ -39,10 +40,12 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
     labels_in_names = pattern is not None and "label" in pattern.fields
     tables = None
     if source.labels:
-        used.append(LabelTable(Path(source.labels).expanduser(), recordings, source.columns))
-    elif not labels_in_names:
-        tables = FolderTables(recordings, source.columns)
+        used.append(LabelTable(Path(source.labels).expanduser(), recordings, source))
+    elif source.ratings or not labels_in_names:
+        tables = FolderTables(recordings, source)
         used += tables.label_tables()
+        if source.ratings and not used:
+            raise tables.without_ratings()
     if used:
         _read_tables(found, used, needs_labels=not labels_in_names)
     else:
@@ -51,6 +54,11 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
         _fill_from_names(found, pattern)
     if tables and not used and found.clips:
         used += tables.label_from_folders(found)
+
+
+def _spoken_by(clip: Clip, speaker: str, session: str) -> Clip:
+    is_same = (clip.speaker, clip.session) == (speaker, session)
+    return clip if is_same else replace(clip, speaker=speaker, session=session)
 
 
 def _read_tables(found: Scan, tables: list[LabelTable], needs_labels: bool) -> None:
@@ -81,24 +89,37 @@ def _fill_from_names(found: Scan, pattern: Pattern) -> None:
     found.account.append(f"The pattern {pattern.text} gives {gives or 'nothing'}.")
 
 
-def _settle_classes(found: Scan) -> None:
+def _settle_classes(found: Scan, source: Source) -> None:
     """Give each class one spelling, and leave out what is no class."""
-    names = {label: class_name(label) for label in {clip.label for clip in found.clips}}
+    labels = {clip.label for clip in found.clips}
+    names = {label: "" if source.ratings_only else class_name(label) for label in labels}
     spelling = one_spelling(names.values())
     if any("." in name or "," in name for name in names.values()) and are_ratings(names.values()):
-        raise SerError(f"The labels are ratings, and ser learns classes: {some(sorted(names))}.")
-    clips, found.clips, silent = found.clips, [], []
+        raise SerError(
+            f"The labels are ratings, and a label is a class: {some(sorted(names))}. To predict "
+            "them, put them in a column of a table, and name it in corpus.ratings."
+        )
+    no_speech = {label for label in labels if is_no_speech(names[label])}
+    silent = _mostly_labelled(found.clips, no_speech) if no_speech else set()
+    clips, found.clips = found.clips, []
     for clip in clips:
-        name = spelling[names[clip.label]]
-        if is_no_speech(name):
-            silent.append(clip.path)
-        elif name:
-            found.clips.append(replace(clip, label=name))
+        name = "" if clip.label in no_speech else spelling[names[clip.label]]
+        if clip.place in silent:
+            continue
+        if name or clip.rater or source.ratings or clip.label in no_speech:
+            found.clips.append(clip if name == clip.label else replace(clip, label=name))
         else:
             found.problems.append(f"{clip.path} has no label: {clip.label} is no class.")
     if silent:
-        files = some(sorted(set(silent)))
+        files = some(sorted({path for path, *_ in silent}))
         found.notes.append(f"{len(silent)} clip(s) left out, as `no speech` is no class: {files}.")
+
+
+def _mostly_labelled(clips: list[Clip], labels: set[str]) -> set[Place]:
+    """The places to which half of their raters or more give one of these labels."""
+    raters = Counter(clip.place for clip in clips if clip.label)
+    votes = Counter(clip.place for clip in clips if clip.label in labels)
+    return {place for place, count in votes.items() if 2 * count >= raters[place]}
 
 
 def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ser.corpora.base import Clip, Scan
 from ser.corpora.custom.class_folders import label_by_folder
 from ser.corpora.custom.label_table import LabelTable
 from ser.corpora.custom.recordings import SPREADSHEETS, UNREADABLE_TABLES, Recordings
+from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.metadata.filenames import has_audio_suffix
 from ser.metadata.kaldi import kaldi_folder
@@ -35,21 +35,21 @@ CHECKSUM = re.compile("[0-9a-f]{32,}", re.IGNORECASE)
 class FolderTables:
     """`opened` are the tables that could be read, and `unreadable` the errors of the others."""
 
-    def __init__(self, recordings: Recordings, columns: Mapping[str, Any]) -> None:
-        self.root, self.paths, self.columns = recordings.root, recordings.paths, columns
+    def __init__(self, recordings: Recordings, source: Source) -> None:
+        self.root, self.paths, self.source = recordings.root, recordings.paths, source
         self.opened: list[LabelTable] = []
         self.unreadable: dict[Path, SerError] = {}
         for path in recordings.tables:
             try:
                 if path.suffix.lower() in UNREADABLE_TABLES:
                     raise SerError(f"ser does not read {path}. Save it as xlsx or CSV.")
-                self.opened.append(LabelTable(path, recordings, columns))
+                self.opened.append(LabelTable(path, recordings, source))
             except SerError as error:
                 self.unreadable[path] = error
 
     def label_tables(self) -> list[LabelTable]:
         """The tables to use unasked: one, or several that share out the recordings."""
-        by_folder = self._classes_by_folder()
+        by_folder = {} if self.source.ratings else self._classes_by_folder()
         found = self._readable_label_tables(bool(by_folder))
         if by_folder and found and not self._outrank_folders(found, by_folder):
             found = []
@@ -77,7 +77,7 @@ class FolderTables:
         sheets = [t for t in sheets if not ABOUT_SPEAKERS.search(t.path.stem)]
         faults = (table.lacking(needs_labels=True) for table in with_labels + naming + sheets)
         reason = next(filter(None, faults), None)
-        if self.columns.get("label") and not naming:
+        if self.source.columns.get("label") and not naming:
             raise reason or SerError(f"A label column is given, but {self.root} holds no table.")
         try:
             by_folder = label_by_folder(found.clips, self.root, _listed_speakers(self.opened))
@@ -102,6 +102,15 @@ class FolderTables:
         found.clips, found.problems = by_folder.clips, found.problems + by_folder.problems
         return giving_speakers
 
+    def without_ratings(self) -> SerError:
+        """Why no table gave the ratings that are asked for."""
+        tables = sorted(self.opened, key=lambda table: not table.names_files())
+        faults = (table.lacking(needs_labels=True) for table in tables)
+        return next(filter(None, faults), None) or SerError(
+            f"corpus.ratings names {some(self.source.ratings)}, but {self.root} holds no table "
+            "of them. Give one with --labels (corpus.labels)."
+        )
+
     def _classes_by_folder(self) -> dict[str, str]:
         """Each file's class, if the folders give two or more."""
         try:
@@ -112,7 +121,7 @@ class FolderTables:
         return classes if len(set(classes.values())) > 1 else {}
 
     def _readable_label_tables(self, folders_give_classes: bool) -> list[LabelTable]:
-        labelled = [t for t in self.opened if "file" in t.roles.taken and t.has_labels()]
+        labelled = [t for t in self.opened if "file" in t.roles.taken and t.has_targets()]
         top = [table for table in labelled if table.path.parent == self.root]
         below = [table for table in labelled if table not in top and table.names_files()]
         if any(table.names_files() for table in labelled):

@@ -1,33 +1,35 @@
-"""A user's table of files, labels and, optionally, speakers, sessions and segment times."""
+"""A user's table of files with their labels or ratings, and perhaps speakers and segments."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ser.audio.decoding import MIN_SECONDS
 from ser.corpora.base import Clip, Scan
+from ser.corpora.custom.judgements import Judgements
 from ser.corpora.custom.recordings import Recordings
+from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.metadata.label_studio import BOOKKEEPING, Mark, marks
-from ser.metadata.labels import are_ratings, class_name, is_no_speech, is_rating
+from ser.metadata.label_studio import BOOKKEEPING, marks, value_for
+from ser.metadata.labels import are_ratings, class_name, is_no_speech
+from ser.metadata.ratings import how_to_rate
 from ser.metadata.roles import Roles, how_to_set, usual_role, vocabulary
 from ser.metadata.sheets import Column, read_sheet
-from ser.metadata.spans import CLOCK_NOTES, Clock, Span, settle_times, span_of, span_of_mark
+from ser.metadata.spans import CLOCK_NOTES, Clock, settle_times, span_of, span_of_mark
 from ser.metadata.split_names import parts_named
 from ser.metadata.text import header_key
 
-FOOTERS = {"total", "totals", "sum", "grandtotal"}
+FOOTERS = {"total", "totals", "sum", "grandtotal", "mean", "average"}
 
 
 class LabelTable:
     """A table, opened far enough to tell whether it names the files and labels them."""
 
-    def __init__(self, path: Path, recordings: Recordings, columns: Mapping[str, Any]) -> None:
-        self.sheet = read_sheet(path, vocabulary(columns), required={"file", "label"})
-        self.path, self.recordings = self.sheet.path, recordings
+    def __init__(self, path: Path, recordings: Recordings, source: Source) -> None:
+        role_of = vocabulary(source.columns, (*source.ratings, *source.attributes))
+        self.sheet = read_sheet(path, role_of, required={"file", *(source.ratings or ["label"])})
+        self.path, self.recordings, self.ratings = self.sheet.path, recordings, source.ratings
         self.name = recordings.name_of(self.path)
-        self.roles = Roles(self.sheet, columns)
+        self.roles = Roles(self.sheet, source.columns, source.ratings, source.attributes)
         if near := recordings.index_below(recordings.folder_of(self.path)):
             self.roles.take_files(near)
         self.roles.take_files(recordings.index)
@@ -70,12 +72,22 @@ class LabelTable:
                 self._take_only_control()
         return "label" in self.roles.taken
 
+    def has_targets(self) -> bool:
+        """Whether it holds what is to be learnt: ratings if any are asked for, or else labels."""
+        if self.ratings:
+            return any(name in self.roles.judged for name in self.ratings)
+        return self.has_labels()
+
     def lacking(self, needs_labels: bool) -> SerError | None:
         """The error for the first column that the user named, or that is needed, and is missing."""
         path, columns = self.path, self.sheet.list_columns()
-        for role, header in self.roles.chosen.items():
-            if role not in self.roles.taken:
-                return SerError(f"{path} has no column {header}, given for {role}. {columns}")
+        for role, header in self.roles.absent.items():
+            if role == header and role in self.ratings:
+                return SerError(
+                    f"{path} has no column for the rating {role}. {columns} Choose one, or one "
+                    f"for each rater, with {how_to_set(role, 'HEADER,HEADER')}."
+                )
+            return SerError(f"{path} has no column {header}, given for {role}. {columns}")
         dotted = (column.header for column in self.sheet.columns if "." in column.header)
         if any(map(self.recordings.index.matches, dotted)):
             return SerError(f"{path} has no header row. Add one, such as: file,label,speaker")
@@ -86,10 +98,10 @@ class LabelTable:
                 f"{path}: no column names the files in {self.recordings.root}. {columns} Add a "
                 f"column of file names, or choose one with {how_to_set('file')}."
             )
-        if needs_labels and not self.has_labels():
+        if needs_labels and not self.has_targets():
             return SerError(
                 f"{path} has no column that ser knows as the label. {columns} "
-                f"Choose one with {how_to_set('label')}."
+                f"Choose one with {how_to_set('label')}.{how_to_rate(self.roles.unknown())}"
             )
         return None
 
@@ -111,18 +123,20 @@ class LabelTable:
                 f"The split in {self.name} counts only with folds.scheme: file, and the table "
                 "as folds.file."
             )
-        cells = [self.roles.cells(role) for role in ("file", "label", "speaker", "session")]
-        for row, (file, label, *who) in enumerate(zip(*cells, strict=True)):
-            if not (file or label) or (header_key(file) in FOOTERS and not self.files[row]):
+        judgements = Judgements(self.roles)
+        found.notes += [f"{self.name}: {note}" for note in judgements.notes]
+        for row, file in enumerate(self.roles.cells("file")):
+            is_footer = not self.files[row] and header_key(file) in FOOTERS
+            if is_footer or not (file or judgements.is_filled(row)):
                 continue
             try:
-                found.clips += self._clips(row, file, label, who, clock)
+                found.clips += self._clips(row, file, judgements, clock)
             except SerError as error:
                 found.problems.append(f"{self.name}, {self.sheet.place(row)}: {error}")
 
     def _take_roles(self, needs_labels: bool) -> None:
         self.has_labels()  # This takes Label Studio's column, whatever its header.
-        self.roles.take("label", "speaker", "session")
+        self.roles.take("label", "speaker", "session", "rater")
         if self.sheet.fault and "file" in self.roles.taken:
             raise SerError(self.sheet.fault)
         if error := self.lacking(needs_labels):
@@ -131,9 +145,9 @@ class LabelTable:
         if labels and are_ratings(map(class_name, values := _values(labels))):
             raise SerError(
                 f"{self.path}: {labels.header} holds ratings, such as "
-                f"{', '.join(list(dict.fromkeys(values))[:4])}, and ser learns classes. "
+                f"{', '.join(list(dict.fromkeys(values))[:4])}, and a label is a class. "
                 f"{self.sheet.list_columns()} Choose a column of classes with "
-                f"{how_to_set('label')}, or add one."
+                f"{how_to_set('label')}.{how_to_rate([labels])}"
             )
         self.roles.take_times()
 
@@ -147,37 +161,38 @@ class LabelTable:
     def _seconds(self, row: int) -> float:
         return self.recordings.seconds(self.files[row][0])
 
-    def _clips(self, row: int, file: str, label: str, who: list[str], clock: Clock) -> list[Clip]:
-        """`who` is the row's speaker and session. A cell of regions gives several clips."""
+    def _clips(self, row: int, file: str, judgements: Judgements, clock: Clock) -> list[Clip]:
+        """A clip for each rater of the row, and for each region that a cell marks."""
         path = _only_file(file, self.files[row])
-        if self._is_label_studio and label in ("", "[]"):
+        if self._is_label_studio and not judgements.is_filled(row):
             self.named.discard(path)  # The task was skipped, or is not done yet.
             return []
-        chosen = marks(label)
-        if chosen is None:
-            raise SerError(f"the label of {path} is JSON that names no class: {label[:60]}")
+        clips = []
         try:
             row_span = span_of(self.roles, row, clock)
-            return [self._clip(path, mark, who, row_span) for mark in chosen]
+            for mark, label, ratings, rater in judgements.of(row):
+                span = span_of_mark(mark) or row_span
+                if span and span[1] - span[0] < MIN_SECONDS - 1e-6 and not is_no_speech(label):
+                    raise SerError(
+                        f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
+                        f"least is {MIN_SECONDS} s. Check its times."
+                    )
+                speaker, session = (
+                    value_for(mark, self.roles.cell(role, row)) for role in ("speaker", "session")
+                )
+                attributes = tuple(
+                    (name, value_for(mark, column.cells[row]))
+                    for name, column in self.roles.attributes.items()
+                )
+                start, end = span or (None, None)
+                clips.append(
+                    Clip(
+                        path, label, speaker, session, start, end, ratings, None, attributes, rater
+                    )
+                )
         except SerError as error:
             raise SerError(f"{path} {error}") from error
-
-    def _clip(self, path: str, mark: Mark, who: list[str], row_span: Span | None) -> Clip:
-        span = span_of_mark(mark) or row_span
-        names = sorted({class_name(value) for value in mark.values} - {""})
-        if len(names) > 1:
-            raise SerError(f"has {len(names)} labels: {', '.join(names)}.")
-        label = "".join(names)
-        if "label" in self.roles.taken and (not label or is_rating(label)):
-            shown = f": {mark.values[0]} is no class" if any(mark.values) else ""
-            raise SerError(f"has no label{shown}.")
-        if span and span[1] - span[0] < MIN_SECONDS - 1e-6 and not is_no_speech(label):
-            raise SerError(
-                f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
-                f"least is {MIN_SECONDS} s. Check its times."
-            )
-        speaker, session = (_value_for(mark, cell) for cell in who)
-        return Clip(path, label, speaker, session, *(span or (None, None)))
+        return clips
 
 
 def _values(column: Column) -> list[str]:
@@ -210,12 +225,3 @@ def _only_file(written: str, matches: list[str]) -> str:
     if len(matches) > 1:
         raise SerError(f"{written} could be {' or '.join(matches[:3])}. Write its whole path.")
     return matches[0]
-
-
-def _value_for(region: Mark, cell: str) -> str:
-    """A speaker or session, which Label Studio may give for each region."""
-    if not cell.startswith(("[{", '["', "['", "{")):
-        return cell
-    places = (("", ""), (region.start, region.end))
-    values = {v for m in marks(cell) or [] if (m.start, m.end) in places for v in m.values}
-    return values.pop() if len(values) == 1 else ""
