@@ -32,34 +32,39 @@ def stream(
     *,
     name: str = "",
     rate: float | None = None,
+    channel: int | None = None,
 ) -> Iterator[np.ndarray]:
     """A recording's samples, a few seconds at a time. At their end, `notes` gains any loss.
 
     A file object needs a `name` for messages. A `rate` is checked against the file's own.
+    A `channel`, counted from 1, takes the place of the mix.
     """
     name = name or str(source)
     lost: list[Loss] = []
-    yield from _samples(containers.stretches(source, name, lost), name, rate)
+    yield from _samples(containers.stretches(source, name, lost), name, rate, channel)
     if notes is not None:
         notes += losses.sentences(name, lost)
 
 
-def whole_clip(path: str | Path, lost: list[Loss]) -> np.ndarray:
+def whole_clip(path: str | Path, lost: list[Loss], channel: int | None = None) -> np.ndarray:
     """A file as one training clip, which starts where its sound does.
 
     Stops just past the limit, so that an overlong clip is refused unread.
     """
     stretches = containers.stretches(path, str(path), lost)
     sound = dropwhile(lambda stretch: not (stretch.frame or stretch.loss), stretches)
-    return next(_slices(_samples(sound, str(path)), [(0, MAX_CLIP_SECONDS + 1)]))
+    return next(_slices(_samples(sound, str(path), None, channel), [(0, MAX_CLIP_SECONDS + 1)]))
 
 
-def segments(path: str | Path, spans: Iterable[Span], lost: list[Loss]) -> Iterator[np.ndarray]:
+def segments(
+    path: str | Path, spans: Iterable[Span], lost: list[Loss], channel: int | None = None
+) -> Iterator[np.ndarray]:
     """Cut spans, sorted by start, in one pass. Each is a slice of `stream(path)`, possibly empty.
 
     `lost` gains the losses in each span before the span is yielded.
     """
-    return _slices(_samples(containers.stretches(path, str(path), lost), str(path)), spans)
+    stretches = containers.stretches(path, str(path), lost)
+    return _slices(_samples(stretches, str(path), None, channel), spans)
 
 
 def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarray]:
@@ -110,6 +115,13 @@ def check_rate(own: float, given: float | None, name: str) -> None:
         )
 
 
+def check_channel(channel: int, count: int, name: str) -> None:
+    if not 1 <= channel <= count:
+        raise SerError(
+            f"{name} has no channel {channel}: it has {count}, and they are counted from 1."
+        )
+
+
 def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.ndarray]:
     held: list[np.ndarray] = [np.empty(0, np.float32)]
     reached = 0
@@ -124,7 +136,7 @@ def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.
 
 
 def _samples(
-    stretches: Iterable[Stretch], name: str, given_rate: float | None = None
+    stretches: Iterable[Stretch], name: str, given_rate: float | None, channel: int | None
 ) -> Iterator[np.ndarray]:
     """Convert each run of frames that share a rate, channels and sample format."""
     is_empty = True
@@ -141,7 +153,7 @@ def _samples(
         is_empty = False
         frames = _blocks((stretch.frame for stretch in run if stretch.frame), name)
         channels = (_floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames)
-        yield from filter(len, _convert(channels, rate, name))
+        yield from filter(len, _convert(channels, rate, name, channel))
     if is_empty:
         raise SerError(f"{name} is empty or cut off: it holds no samples.")
 
@@ -174,9 +186,13 @@ def _floats(samples: np.ndarray) -> np.ndarray:
     return (samples.astype(np.float32) - (scale if samples.dtype.kind == "u" else 0)) / scale
 
 
-def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[np.ndarray]:
+def _convert(
+    blocks: Iterable[np.ndarray], rate: float, name: str, channel: int | None = None
+) -> Iterator[np.ndarray]:
     if not MIN_RATE <= rate <= MAX_RATE:
         raise SerError(f"{name} has a sample rate of {rate:.12g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
+    if channel is not None:
+        blocks = (_one_channel(block, channel, name) for block in blocks)
     mono = _mix(_finite(block, name) for block in blocks)
     if rate == RATE:
         yield from mono
@@ -184,6 +200,11 @@ def _convert(blocks: Iterable[np.ndarray], rate: float, name: str) -> Iterator[n
     resampler = soxr.ResampleStream(rate, RATE, num_channels=1)
     yield from map(resampler.resample_chunk, mono)
     yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _one_channel(block: np.ndarray, channel: int, name: str) -> np.ndarray:
+    check_channel(channel, block.shape[1], name)
+    return block[:, channel - 1 : channel]
 
 
 def _finite(block: np.ndarray, name: str) -> np.ndarray:

@@ -27,6 +27,7 @@ class Recording:
     outputs: list[Arrays] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
+    samples: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class Inference:
         def blocks() -> Iterator[np.ndarray]:
             if is_folder(content):
                 raise SerError(f"{name} holds no audio or video files.")
-            yield from sources.blocks(content, self.sample_rate, recording.notes, name)
+            for block in sources.blocks(content, self.sample_rate, recording.notes, name):
+                recording.samples += len(block)
+                yield block
 
         return recording, utterances(blocks(), name)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ser.audio import RATE
 from ser.classifiers.familiarity import UNFAMILIAR
 from ser.prediction.inference import Recording
 from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment, Vocabulary
@@ -26,9 +27,11 @@ def prediction_of(
 ) -> Prediction:
     """`possible` flags the classes that can occur, among which the probabilities are shared out."""
     marks = [*marks, *(note.removesuffix(".") for note in recording.notes)]
-    if recording.error or not recording.outputs:
-        label = None if recording.error else NO_SPEECH
-        return Prediction(recording.path, label, error=recording.error, marks=marks)
+    if recording.error:
+        return Prediction(recording.path, None, error=recording.error, marks=marks)
+    duration = round(recording.samples / RATE, 3)
+    if not recording.outputs:
+        return Prediction(recording.path, NO_SPEECH, marks=marks, duration=duration)
     classes = np.array(vocabulary.classes, object)[possible].tolist()
     outputs = dict(zip(recording.spans, recording.outputs, strict=True))
     rows = {
@@ -59,7 +62,13 @@ def prediction_of(
         for span in timeline
     ]
     return Prediction(
-        recording.path, segments=segments, marks=marks, unfamiliar=unfamiliar, **answer(weights)
+        recording.path,
+        segments=segments,
+        marks=marks,
+        unfamiliar=unfamiliar,
+        duration=duration,
+        speech=(min(span.start for span in rows), max(span.end for span in rows)),
+        **answer(weights),
     )
 
 

@@ -20,7 +20,11 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of speech in a recording, in seconds."""
+    """A stretch of speech in a recording, in seconds.
+
+    It has a `channel`, counted from 1, where channels are labelled apart, and a `speaker` where
+    the user's own segments name one. Those may overlap, and a silent one is "no speech".
+    """
 
     start: float
     end: float
@@ -29,9 +33,33 @@ class Segment:
     unfamiliar: bool = False
     ratings: dict[str, float] = field(default_factory=dict)
     rating_intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    channel: int | None = None
+    speaker: str | None = None
 
     def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if value or "rating" not in key}
+        return _filled(vars(self), "start", "end", "label", "probabilities", "unfamiliar")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All the speech of one speaker or channel. `shares` is the part of it that got each label."""
+
+    channel: int | None
+    speaker: str | None
+    seconds: float
+    label: str | None
+    probabilities: dict[str, float] = field(default_factory=dict)
+    shares: dict[str, float] = field(default_factory=dict)
+    ratings: dict[str, float] = field(default_factory=dict)
+    rating_intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Such as "agent", "channel 2" or "agent, channel 2"."""
+        return party_name(self.channel, self.speaker)
+
+    def as_json(self) -> dict[str, Any]:
+        return _filled(vars(self), "seconds", "label", "probabilities")
 
 
 @dataclass(frozen=True)
@@ -53,9 +81,28 @@ class Prediction:
 
     ratings: dict[str, float] = field(default_factory=dict)
     rating_intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    duration: float | None = None
+    """The recording's length in seconds."""
+
+    speech: tuple[float, float] | None = None
+    """Where its speech starts and ends."""
+
+    summaries: list[Summary] = field(default_factory=list)
+    """One for each speaker or channel, where the segments have any."""
 
     def as_json(self) -> dict[str, Any]:
-        """Without what is empty, except that the path, label and probabilities are always there."""
-        always = ("path", "label", "probabilities")
-        fields = vars(self) | {"segments": [segment.as_json() for segment in self.segments]}
-        return {key: value for key, value in fields.items() if value or key in always}
+        nested = {
+            "segments": [segment.as_json() for segment in self.segments],
+            "summaries": [summary.as_json() for summary in self.summaries],
+        }
+        return _filled(vars(self) | nested, "path", "label", "probabilities")
+
+
+def party_name(channel: int | None, speaker: str | None) -> str:
+    """What tables and pictures call a speaker or channel."""
+    return ", ".join(filter(None, [speaker, channel and f"channel {channel}"])) or "unnamed"
+
+
+def _filled(fields: dict[str, Any], *always: str) -> dict[str, Any]:
+    """Without what is empty, except for the fields that are `always` there."""
+    return {key: value for key, value in fields.items() if value or key in always}

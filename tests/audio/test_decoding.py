@@ -268,3 +268,16 @@ def test_bare_samples_are_found_and_named_until_they_have_a_header(tmp_path, nam
 def test_the_decoder_is_light_to_import():
     script = "import sys, ser.audio.decoding; assert not {'pandas', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("rate", [8_000, 16_000])
+def test_a_channel_is_decoded_as_it_would_be_from_a_file_of_its_own(tmp_path, rate):
+    sound = noise((2 * rate, 3))
+    path = saved(tmp_path / "three.wav", sound, rate)
+    alone = recordings.read(saved(tmp_path / "second.wav", sound[:, 1], rate))
+    assert np.array_equal(decoding.whole_clip(path, [], channel=2), alone)
+    (part,) = decoding.segments(path, [(0.5, 1)], [], channel=2)
+    assert np.array_equal(part, alone[8_000:16_000])
+    for lacking in (0, 4):
+        with pytest.raises(SerError, match=rf"three\.wav has no channel {lacking}: it has 3"):
+            decoding.whole_clip(path, [], channel=lacking)
