@@ -11,8 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 FRAME = 512
 SILERO_MODEL, SILERO_CONTEXT = "silero_vad/data/silero_vad_16k_sequence.onnx", 64
 SILERO_LEVEL, GAIN_REACH = 0.15, 15
+LEVEL_MEMORY = GAIN_REACH + GAIN_REACH // 2
 RUMBLE_WINDOW = 161  # 10 ms
 SPECTRUM_WINDOW, SPECTRUM_STEP = 1024, 128
+REACH = (SPECTRUM_WINDOW + SPECTRUM_STEP - FRAME) // 2
+"""The samples on each side of a frame that its cues need."""
 BINS = np.arange(6, 230)  # 90 to 3,600 Hz, which a telephone line keeps
 ENVELOPE_REACH = 7
 LEAST_GLIDE = 0.0003
@@ -36,13 +39,69 @@ class Cues:
     held: np.ndarray
     """The spectrum's peaks stand still, as a tone's or a note's do."""
 
+    def __len__(self) -> int:
+        return len(self.power)
+
+    def __getitem__(self, frames: slice) -> "Cues":
+        return Cues(*(cue[frames] for cue in vars(self).values()))
+
+    def __add__(self, later: "Cues") -> "Cues":
+        return Cues(*map(np.append, vars(self).values(), vars(later).values()))
+
 
 def measure(signal: np.ndarray) -> Cues:
     samples = signal.astype(np.float64)
     squares = np.pad(without_rumble(samples) ** 2, (0, -len(samples) % FRAME))
     power = squares.reshape(-1, FRAME).mean(axis=1)
     levelled = _level_locally(samples - samples.mean(), power)
-    return Cues(power, _silero_chances(levelled), *_pitch_movement(levelled))
+    padded = np.pad(levelled, (REACH, REACH + -len(samples) % FRAME))
+    return Cues(power, *_levelled_cues(_windows(padded), Silero()))
+
+
+class CueStream:
+    """The cues of audio that is still arriving. Each frame's are computed once.
+
+    They are the same however the samples are cut. Unlike in `measure`, a frame is levelled by the
+    past alone, so its cues are known `REACH` samples after its end.
+    """
+
+    def __init__(self) -> None:
+        self._silero = Silero()
+        self._samples = np.zeros(0, np.float32)
+        self._power = np.zeros(LEVEL_MEMORY)
+
+    def push(self, samples: np.ndarray) -> Cues:
+        """The cues of the frames that these samples complete, which must be one or more."""
+        before = self._samples if len(self._samples) else np.full(REACH, samples[0])
+        joined = np.concatenate([before, samples])
+        windows = _windows(joined)
+        self._samples = joined[len(windows) * FRAME :].copy()
+        edge = RUMBLE_WINDOW // 2
+        sound = without_rumble(windows[:, REACH - edge : edge - REACH].astype(np.float64))
+        power = (sound[:, edge:-edge] ** 2).mean(axis=1)
+        gain = (SILERO_LEVEL / self._levels(power)).astype(np.float32)[:, None]
+        levelled = ((windows - windows.mean(axis=1, keepdims=True)) * gain).clip(-4, 4)
+        return Cues(power, *_levelled_cues(levelled, self._silero))
+
+    def _levels(self, power: np.ndarray) -> np.ndarray:
+        """What `_level_locally` would give each frame if the recording ended with it."""
+        joined = np.concatenate([self._power, power])
+        self._power = joined[-LEVEL_MEMORY:]
+        backwards = sliding_window_view(joined, LEVEL_MEMORY + 1)[:, ::-1]
+        peaks = np.sqrt(np.maximum.accumulate(backwards, axis=1))
+        return peaks[:, -GAIN_REACH:].mean(axis=1) + 1e-30
+
+
+class Silero:
+    """The voice-activity detector, which remembers the frames that it has been given."""
+
+    def __init__(self) -> None:
+        self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
+
+    def chances(self, frames: np.ndarray) -> np.ndarray:
+        inputs = {"input": np.ascontiguousarray(frames), "h": self._hidden, "c": self._cell}
+        chances, self._hidden, self._cell = _silero().run(["speech_probs", "hn", "cn"], inputs)
+        return chances.ravel()
 
 
 def around(values: np.ndarray, reach: int, beyond: Any = "constant") -> np.ndarray:
@@ -71,11 +130,15 @@ def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:
     return levelled.clip(-4, 4).astype(np.float32)
 
 
-def _silero_chances(samples: np.ndarray) -> np.ndarray:
-    padded = np.pad(samples, (SILERO_CONTEXT, -len(samples) % FRAME))
-    frames = sliding_window_view(padded, SILERO_CONTEXT + FRAME)[::FRAME].copy()
-    state = np.zeros((1, 1, 128), np.float32)
-    return _silero().run(["speech_probs"], {"input": frames, "h": state, "c": state})[0].ravel()
+def _windows(padded: np.ndarray) -> np.ndarray:
+    """A row for each frame, with `REACH` samples on both sides."""
+    return sliding_window_view(padded, FRAME + 2 * REACH)[::FRAME]
+
+
+def _levelled_cues(
+    windows: np.ndarray, silero: Silero
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return silero.chances(windows[:, REACH - SILERO_CONTEXT : -REACH]), *_pitch_movement(windows)
 
 
 @cache
@@ -89,9 +152,9 @@ def _silero() -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def _pitch_movement(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pitch_movement(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
-    before, after = (_harmonics(samples, side * SPECTRUM_STEP // 2) for side in (-1, 1))
+    before, after = _harmonics(windows[:, :-SPECTRUM_STEP]), _harmonics(windows[:, SPECTRUM_STEP:])
     weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
     change = (after - before) * weights
     stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)
@@ -103,11 +166,8 @@ def _pitch_movement(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return gliding, (glide < LEAST_GLIDE) & ((before * after).sum(axis=1) > HELD_LIKENESS)
 
 
-def _harmonics(samples: np.ndarray, shift: int) -> np.ndarray:
+def _harmonics(windows: np.ndarray) -> np.ndarray:
     """Each frame's spectrum less its envelope, at unit length."""
-    lead = (SPECTRUM_WINDOW - FRAME) // 2 - shift
-    padded = np.pad(samples, (lead, SPECTRUM_WINDOW - lead - 1))
-    windows = sliding_window_view(padded, SPECTRUM_WINDOW)[::FRAME]
     spectra = np.fft.rfft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
     heights = np.abs(spectra[:, BINS])
     ripple = heights - moving_mean(heights, 2 * ENVELOPE_REACH + 1, "edge")

@@ -33,7 +33,10 @@ class Speech:
 
 
 def detect(signal: np.ndarray) -> Speech:
-    cues = measure(signal)
+    return from_cues(measure(signal))
+
+
+def from_cues(cues: Cues) -> Speech:
     # Whatever is steady for a second is background, however loud.
     softest = around(cues.power, PHRASE, "edge").min(axis=1)
     sound = cues.power > OVER_BACKGROUND * near(softest, PHRASE)

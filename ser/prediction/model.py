@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from ser.prediction.embedding import Embedding, embedding_of
 from ser.prediction.extractor import BundleExtractor
 from ser.prediction.inference import Inference, Recording, is_folder
 from ser.prediction.labelling import prediction_of
-from ser.prediction.results import Prediction, Vocabulary
+from ser.prediction.live import LiveStream
+from ser.prediction.results import Prediction, Segment, Vocabulary
 from ser.systems import SYSTEMS
 
 Classes = str | Iterable[str] | None
@@ -78,6 +80,23 @@ class Model:
             recordings = self._run(paths, sample_rate, self._outputs)
         vocabulary = Vocabulary(self.bundle.classes, self.ratings)
         return (prediction_of(each, vocabulary, marks, possible) for each in recordings)
+
+    def listen(
+        self, chunks: Any, sample_rate: float | None = None, *, classes: Classes = None
+    ) -> Iterator[Segment]:
+        """Yield each segment of live audio as it ends. They are those of the same audio in a file.
+
+        A chunk is one channel's samples, any number of them: an array, a tensor, or 16-bit bytes.
+        """
+        return self.live(sample_rate, classes=classes).segments(chunks)
+
+    def live(self, sample_rate: float | None = None, *, classes: Classes = None) -> LiveStream:
+        """`listen` for a program that is handed its chunks: `feed` it each, and then `close` it."""
+        possible = np.isin(self.bundle.classes, self.limited_to(classes))
+        marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
+        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
+        label = partial(prediction_of, vocabulary=vocabulary, marks=marks, possible=possible)
+        return LiveStream(Inference(self._extractor, self._outputs, sample_rate), label)
 
     def embed(self, source: Any, sample_rate: float | None = None) -> np.ndarray:
         """A vector for one recording; a row for each of several, or of a folder's in name order.

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from ser.audio import RATE, decoding, speech
-from ser.audio.cues import FRAME, around
+from ser.audio.cues import FRAME, REACH, Cues, CueStream, around
 
 SHORT_RECORDING_SECONDS = 30
 LONGEST_UTTERANCE_SECONDS = 10
@@ -17,13 +17,15 @@ SENTENCE_SECONDS = 1.3
 """A shorter segment may be half a sentence, which is judged better with its other half."""
 
 # In frames of 32 ms.
-WINDOW, OPEN_END = 1875, 62  # 60 s and 2 s
 SHORTEST_PAUSE = 12
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 8, 306
 SHORTEST_PART = 62
 """The least that is cut off speech which is too long and has no pause."""
 PADDING = 2
+CONTEXT = 2 * speech.SENTENCE
 FRAME_SECONDS = FRAME / RATE
+
+Frames = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -50,18 +52,93 @@ class Utterance:
     kept: np.ndarray
 
 
-def utterances(blocks: Iterator[np.ndarray], name: str) -> Iterator[Utterance]:
+def utterances(
+    blocks: Iterator[np.ndarray], name: str, timeline: bool = False
+) -> Iterator[Utterance]:
+    """With `timeline`, a short recording gives its segments, as a long one does."""
     head, length = [np.zeros(0, np.float32)], 0
+    enough = decoding.MIN_SECONDS if timeline else SHORT_RECORDING_SECONDS
     for block in blocks:
         head.append(block)
         length += len(block)
-        if length > SHORT_RECORDING_SECONDS * RATE:
-            yield from _streamed_segments(chain(head, blocks))
+        if length > enough * RATE:
+            yield from _timeline(chain(head, blocks))
             return
     signal = np.concatenate(head)
     if length < decoding.MIN_SECONDS * RATE:
         decoding.check_clip(signal, name)
     yield from _short_recording(signal)
+
+
+class Segmenter:
+    """Cuts 16 kHz audio at its pauses as it arrives. All timelines come from here.
+
+    It looks for speech only at frames that the audio itself decides, and sees nothing after them.
+    So the utterances are the same however the samples are cut, live or from a file.
+    """
+
+    def __init__(self) -> None:
+        self._stream, self._arrived, self._length = CueStream(), list[np.ndarray](), 0
+        # The samples and the cues from frame `_first` on.
+        self._first, self._signal = 0, np.zeros(0, np.float32)
+        self._cues = Cues(np.zeros(0), np.zeros(0, np.float32), *np.zeros((2, 0), bool))
+        self._settled = self._last_end = 0
+        self._next_look = SHORTEST_SEGMENT + SHORTEST_PAUSE
+
+    def push(self, samples: np.ndarray) -> list[Utterance]:
+        """The utterances that these float32 samples bring to an end."""
+        ended = []
+        for at in range(0, len(samples), decoding.BLOCK):
+            self._arrived.append(block := samples[at : at + decoding.BLOCK].copy())
+            self._length += len(block)
+            if self._length >= self._next_look * FRAME + REACH:
+                self._measure()
+                while self._next_look <= self._first + len(self._cues):
+                    ended += self._look(self._next_look)
+                self._forget()
+        return ended
+
+    def finish(self) -> list[Utterance]:
+        """The utterances that the end of the audio cuts short."""
+        if not self._length:
+            return []
+        last = (self._arrived[-1] if self._arrived else self._signal)[-1]
+        self._arrived.append(np.full(-self._length % FRAME + REACH, last))
+        self._measure()
+        self._signal = self._signal[: self._length - self._first * FRAME]
+        return self._look(self._first + len(self._cues), is_over=True)
+
+    def _measure(self) -> None:
+        samples, self._arrived = np.concatenate(self._arrived), []
+        self._signal = np.concatenate([self._signal, samples])
+        self._cues += self._stream.push(samples)
+
+    def _forget(self) -> None:
+        old = max(0, self._settled - CONTEXT) - self._first
+        self._first += old
+        self._signal, self._cues = self._signal[old * FRAME :], self._cues[old:]
+
+    def _look(self, now: int, is_over: bool = False) -> list[Utterance]:
+        """Take the segments that have ended by frame `now`, and choose when to look again."""
+        first = max(0, self._settled - CONTEXT)
+        low, high = first - self._first, now - self._first
+        found = speech.from_cues(self._cues[low:high])
+        found.voice[: self._settled - first] = False
+        signal = self._signal[low * FRAME : high * FRAME]
+        spans = _spans(found)
+        ended = []
+        for (start, end), limit in zip(spans, _halfway(spans, now - first)[1:], strict=False):
+            going_on = not is_over and first + end + SHORTEST_PAUSE > now
+            if going_on and end == spans[-1][1]:
+                self._next_look = first + end + SHORTEST_PAUSE
+                self._settled = max(self._settled, first + start - speech.SENTENCE)
+                return ended
+            since = max(0, (self._last_end - first + start) // 2 if self._last_end else 0)
+            ended.append(_utterance(signal, found, (start, end), (since, limit), first))
+            self._settled = self._last_end = first + min(limit, end + PADDING)
+        self._next_look = now + SHORTEST_PAUSE
+        self._settled = max(self._settled, now - speech.SENTENCE)
+        return ended
 
 
 def several_utterances(spans: Sequence[Span]) -> bool:
@@ -72,64 +149,60 @@ def several_utterances(spans: Sequence[Span]) -> bool:
     )
 
 
+def _timeline(blocks: Iterable[np.ndarray]) -> Iterator[Utterance]:
+    segmenter = Segmenter()
+    for block in blocks:
+        yield from segmenter.push(block)
+    yield from segmenter.finish()
+
+
 def _short_recording(signal: np.ndarray) -> Iterator[Utterance]:
     """Its segments if they may be several utterances, and all its speech if they may be one."""
     found = speech.detect(signal)
-    parts = _segments(signal, found)
-    spans = [part.span for part in parts]
+    frames = _spans(found)
+    limits = pairwise(_halfway(frames, len(found.voice)))
+    spans = [_utterance(signal, found, *each).span for each in zip(frames, limits, strict=False)]
     several, sentences = several_utterances(spans), sum(span.is_sentence for span in spans)
-    if several or sentences > 1:
-        yield from parts
+    parts = list(_timeline([signal])) if several or sentences > 1 else []
+    yield from parts
     voiced = sum(span.voiced for span in spans)
-    if parts and not (several and (sentences == len(spans) or voiced > LONGEST_UTTERANCE_SECONDS)):
+    is_timeline = several and (sentences == len(spans) or voiced > LONGEST_UTTERANCE_SECONDS)
+    if spans and not (parts and is_timeline):
         yield Utterance(Span(spans[0].start, spans[-1].end, voiced, whole=True), signal, found.kept)
 
 
-def _segments(signal: np.ndarray, found: speech.Speech, first_frame: int = 0) -> list[Utterance]:
-    """Cut at the pauses. A segment's audio includes nearby breaths, up to halfway to the next."""
-    power = around(found.power, 2, "edge").mean(axis=1)
-    spans = [
+def _spans(found: speech.Speech) -> list[Frames]:
+    """Cut the voice at its pauses."""
+    return [
         part
-        for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1))
+        for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1)).tolist()
         if end - start >= SHORTEST_SEGMENT
-        for part in _parts(start, end, power)
+        for part in _parts(start, end, found.power)
     ]
-    halfway = [0, *((end + start) // 2 for (_, end), (start, _) in pairwise(spans)), len(power)]
-    cut = []
-    for (start, end), (low, high) in zip(spans, pairwise(halfway), strict=False):
-        times = np.array([max(low, start - PADDING), min(high, end + PADDING)]) * FRAME
-        times = (first_frame * FRAME + times.clip(max=len(signal))) / RATE
-        first, last = times.round(3).tolist()
-        span = Span(first, last, float(end - start) * FRAME_SECONDS)
-        low, high = max(low, start - speech.BREATH_REACH), min(high, end + speech.BREATH_REACH)
-        cut.append(Utterance(span, signal[low * FRAME : high * FRAME].copy(), found.kept[low:high]))
-    return cut
 
 
-def _streamed_segments(blocks: Iterable[np.ndarray]) -> Iterator[Utterance]:
-    """The segments of a recording of any length, holding about a minute in memory."""
-    first, held = 0, np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block]) if len(held) else block
-        while len(held) > WINDOW * FRAME:
-            # Speech near the window's end may go on, so the next window starts before it.
-            window, done, used = held[: WINDOW * FRAME], first, first + WINDOW - OPEN_END
-            for part in _segments(window, speech.detect(window), first):
-                start, end = (round(t / FRAME_SECONDS) for t in (part.span.start, part.span.end))
-                if end > used:
-                    used = max(done, min(start, used) - speech.BREATH_REACH)
-                    break
-                done = end
-                yield part
-            first, held = used, held[(used - first) * FRAME :]
-    yield from _segments(held, speech.detect(held), first)
+def _halfway(spans: list[Frames], length: int) -> list[int]:
+    return [0, *((end + start) // 2 for (_, end), (start, _) in pairwise(spans)), length]
 
 
-def _parts(start: int, end: int, power: np.ndarray) -> Iterator[tuple[int, int]]:
+def _utterance(
+    signal: np.ndarray, found: speech.Speech, voice: Frames, limits: Frames, first_frame: int = 0
+) -> Utterance:
+    """A segment's audio includes nearby breaths, within its `limits`."""
+    (start, end), (low, high) = voice, limits
+    times = np.array([max(low, start - PADDING), min(high, end + PADDING)]) * FRAME
+    times = (first_frame * FRAME + times.clip(max=len(signal))) / RATE
+    first, last = times.round(3).tolist()
+    span = Span(first, last, float(end - start) * FRAME_SECONDS)
+    low, high = max(low, start - speech.BREATH_REACH), min(high, end + speech.BREATH_REACH)
+    return Utterance(span, signal[low * FRAME : high * FRAME].copy(), found.kept[low:high])
+
+
+def _parts(start: int, end: int, power: np.ndarray) -> Iterator[Frames]:
     """Cut speech that is too long for one segment at its softest moments."""
     while end - start > LONGEST_SEGMENT:
         earliest, latest = start + SHORTEST_PART, min(start + LONGEST_SEGMENT, end - SHORTEST_PART)
-        cut = earliest + int(power[earliest:latest].argmin())
+        cut = earliest + int(around(power, 2, "edge")[earliest:latest].mean(axis=1).argmin())
         yield start, cut
         start = cut
     yield start, end
