@@ -5,8 +5,8 @@ from ser.bundle.settings import ExportSettings
 from ser.core import layout
 from ser.core.files import write_text
 from ser.core.params import Params
-from ser.evaluation.outputs import score_table
 from ser.evaluation.scoring import read_systems
+from ser.evaluation.tables import score_table
 
 from . import run
 

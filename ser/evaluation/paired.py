@@ -1,27 +1,30 @@
-"""A paired test, by speaker, of the difference between two systems' pooled UAR."""
+"""A paired test, by speaker, of the difference between two systems' pooled UAR or CCC."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ser.evaluation import metrics
+from ser.evaluation.ratings import Sums, independent_units
 
 LEVEL = 0.05
 FEWEST_UNITS = 6  # with five, even a clean sweep has p = 0.0625
 MOST_ENUMERATED = 20
 DRAWS = 20_000
 DRAWS_AT_ONCE = 500
+MOST_RATED_UNITS = 500
+"""More speakers or lone clips than this are swapped in as many groups."""
 
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A sign-flip test of the second system's pooled UAR less the first's."""
+    """A sign-flip test of the second system's pooled score less the first's."""
 
-    uar_a: float
-    uar_b: float
+    score_a: float
+    score_b: float
     p_value: float
     interval: tuple[float, float] | None  # None with too few units, or identical predictions
     exact: bool
@@ -32,7 +35,7 @@ class PairedTest:
 
     @property
     def difference(self) -> float:
-        return self.uar_b - self.uar_a
+        return self.score_b - self.score_a
 
     @property
     def significant(self) -> bool:
@@ -42,14 +45,49 @@ class PairedTest:
 def paired_test(
     labels: ArrayLike, predicted_a: ArrayLike, predicted_b: ArrayLike, speakers: ArrayLike
 ) -> PairedTest:
+    """Of UAR."""
+    a, b = metrics.Outcomes(labels, predicted_a), metrics.Outcomes(labels, predicted_b)
+    parts, copies = _contributions(a, b, speakers)
+    scores = float(a.pooled().uar), float(b.pooled().uar)
+    test = _sign_flips(scores, parts, copies, speakers, np.array_equal(predicted_a, predicted_b))
+    if test.interval is None:
+        return test
+    return replace(test, interval=_widened(*test.interval, a, b, 1 / (copies @ parts[:, 1] ** 2)))
+
+
+def paired_rating_test(
+    true: ArrayLike, predicted_a: ArrayLike, predicted_b: ArrayLike, speakers: ArrayLike
+) -> PairedTest:
+    """Of CCC. It is no sum over speakers, so each one's part is found by leaving that one out."""
+    units = independent_units(speakers)
+    a, b = (
+        Sums.by(units % MOST_RATED_UNITS, np.asarray(true, float), np.asarray(predicted, float))
+        for predicted in (predicted_a, predicted_b)
+    )
+    scores = float(a.pooled().ccc), float(b.pooled().ccc)
+    difference, shares = scores[1] - scores[0], a.clips / len(units)
+    gains = np.zeros(1)
+    if len(shares) > 1:
+        gains = (1 - shares) * (difference - b.without_each().ccc + a.without_each().ccc)
+    gains += shares * (difference - gains.sum())
+    parts, copies = np.unique(np.column_stack([gains, shares]), axis=0, return_counts=True)
+    test = _sign_flips(scores, parts, copies, speakers, np.array_equal(predicted_a, predicted_b))
+    return replace(test, units=int(units.max()) + 1)
+
+
+def _sign_flips(
+    scores: tuple[float, float],
+    parts: np.ndarray,
+    copies: np.ndarray,
+    speakers: ArrayLike,
+    identical: bool,
+) -> PairedTest:
     """Swap the two systems' answers for each subset of the speakers, and see what changes.
 
     A swap lowers the difference exactly when the subset's own mean gain is positive. So the
     subsets' mean gains give both the p-value and the shifts that the test would not reject.
     scipy.stats.permutation_test gives no such interval.
     """
-    a, b = metrics.Outcomes(labels, predicted_a), metrics.Outcomes(labels, predicted_b)
-    parts, copies = _contributions(a, b, speakers)
     exact = bool(copies.sum() <= MOST_ENUMERATED)
     gain, weight = (_every_subset if exact else _random_subsets)(parts, copies).T
     # Rounding keeps ties that the order of addition would break.
@@ -57,20 +95,15 @@ def paired_test(
     empty = len(gain) - len(means)
     tail = empty + min(np.sum(means <= 0), np.sum(means >= 0))
     rank = int(LEVEL / 2 * len(gain)) - empty
-    identical = bool(np.array_equal(predicted_a, predicted_b))
-    effective_units = 1 / (copies @ parts[:, 1] ** 2)
-    interval = None
-    if rank >= 0 and not identical:
-        interval = _widened(means[rank], means[-1 - rank], a, b, effective_units)
+    has_interval = rank >= 0 and not identical
     return PairedTest(
-        uar_a=float(a.pooled().uar),
-        uar_b=float(b.pooled().uar),
+        *scores,
         p_value=min(1.0, float(2 * tail / len(gain))),
-        interval=interval,
+        interval=(float(means[rank]), float(means[-1 - rank])) if has_interval else None,
         exact=exact,
         unit="speakers" if any(np.asarray(speakers)) else "clips",
         units=int(copies.sum()),
-        clips=len(a.true),
+        clips=len(np.asarray(speakers)),
         identical=identical,
     )
 

@@ -12,66 +12,45 @@ from ser.core import layout
 from ser.core.tables import MOST_IDS_NAMED, REMAKE, DataFolder, rows_by_id
 from ser.errors import SerError, listed
 from ser.evaluation import metrics
-from ser.evaluation.intervals import Interval, Intervals
+from ser.evaluation.classes import ClassScores
 from ser.evaluation.marks import marks_of
-from ser.evaluation.rounding import stored
+from ser.evaluation.ratings import RatingScores
+from ser.evaluation.rounding import NO_INTERVAL
+from ser.metadata.manifest import classes_of, ratings_of
 from ser.splits.parts import DEV, TEST, in_part, read_clips
 
 
 class Scores:
-    """What a table of predictions scores."""
+    """What a table of predictions scores: for its classes, if it has any, and for each rating."""
 
-    def __init__(self, table: pd.DataFrame, overlap: bool, title: str) -> None:
+    def __init__(
+        self, table: pd.DataFrame, overlap: bool, title: str, ratings: Sequence[str] = ()
+    ) -> None:
         """With `overlap`, training may have had the clips' voices."""
-        self.table = table
-        self.confidence = _confidence(table, title)
-        self.outcomes = metrics.Outcomes(self.table["label"], self.table["predicted"])
-        self.correct = self.outcomes.true == self.outcomes.predicted
-        self.pooled = self.outcomes.pooled()
-        self.by_fold = self.outcomes.by(self.table["fold"])[1]
-        self.reliability = metrics.reliability(self.correct, self.confidence)
-        self.voices = metrics.sampled_voices(self.table["speaker"], overlap)
-
-    @cached_property
-    def intervals(self) -> Intervals:
-        return Intervals(self.outcomes, self.voices)
+        self.table, self.voices = table, metrics.sampled_voices(table["speaker"], overlap)
+        has_classes = (table["label"] != "").any()
+        self.classes = ClassScores(table, self.voices, title) if has_classes else None
+        self.ratings = {
+            name: RatingScores(table, name, self.voices)
+            for name in ratings
+            if table[name].notna().any()
+        }
 
     @property
     def interval_scope(self) -> str:
-        """What the intervals allow for."""
+        """What the intervals allow for, or why there are none."""
+        intervals = [own.intervals["ccc"] for own in self.ratings.values()]
+        if not any([*intervals, self.classes and self.classes.intervals.uar]):
+            return NO_INTERVAL
         if any(self.voices):
             return "Intervals allow for other speakers."
         return "Intervals allow for other clips, but not for other speakers."
 
     def figures(self) -> dict[str, Any]:
-        return {
-            "uar": stored(self.pooled.uar),
-            "war": stored(self.pooled.war),
-            "macro_f1": stored(self.pooled.macro_f1),
-            "macro_precision": stored(np.nanmean(self.pooled.precision)),
-            **_bounds("uar", self.intervals.uar),
-            **_bounds("war", self.intervals.war),
-            **_bounds("macro_f1", self.intervals.macro_f1),
-            "uar_fold_mean": stored(self.by_fold.uar.mean()),
-            "war_fold_mean": stored(self.by_fold.war.mean()),
-            "ece": stored(self.reliability.error),
-            "clips": len(self.table),
-        }
-
-    def classes(self) -> dict[str, dict[str, Any]]:
-        """The scores of each class that has held-out clips."""
-        recall, precision, f1 = self.pooled.recall, self.pooled.precision, self.pooled.f1
-        return {
-            label: {
-                "recall": stored(recall[index]),
-                **_bounds("recall", self.intervals.recall(index)),
-                "precision": stored(precision[index]),
-                "f1": stored(f1[index]),
-                "clips": int(self.pooled.clips[index]),
-            }
-            for index, label in enumerate(self.outcomes.classes)
-            if self.pooled.clips[index]
-        }
+        figures = self.classes.figures() if self.classes else {"clips": len(self.table)}
+        for rating in self.ratings.values():
+            figures |= rating.figures()
+        return figures
 
 
 class SystemScores(Scores):
@@ -84,10 +63,15 @@ class SystemScores(Scores):
         self.is_split = "split" in clips
         self.record = data.read(layout.predictions(name))[1]
 
-        def of(part: str) -> tuple[pd.DataFrame, bool, str]:
+        def of(part: str) -> tuple[pd.DataFrame, bool, str, list[str]]:
             table = layout.predictions(name, part)
             own, title = clips[in_part(clips, part)], data.title(table)
-            return _joined(data.read(table)[0], own, title), overlap, title
+            return (
+                _joined(data.read(table)[0], own, title),
+                overlap,
+                title,
+                self.record.get("ratings", []),
+            )
 
         super().__init__(*of(TEST))
         self.dev = Scores(*of(DEV)) if in_part(clips, DEV).any() else None
@@ -109,9 +93,13 @@ class SystemScores(Scores):
 
 
 def read_systems(data: Path, systems: Sequence[str]) -> list[SystemScores]:
+    """Those that were switched on, less any that were left out as the corpus has no classes."""
+    folder = DataFolder(data)
+    if not classes_of(folder.read(layout.MANIFEST)[0]):
+        systems = [name for name in systems if name in folder.systems]
     if not systems:
         raise SerError("There is no system to score. List at least one, such as baseline.")
-    return [SystemScores(DataFolder(data), name) for name in systems]
+    return [SystemScores(folder, name) for name in systems]
 
 
 def _joined(table: pd.DataFrame, clips: pd.DataFrame, title: str) -> pd.DataFrame:
@@ -119,29 +107,11 @@ def _joined(table: pd.DataFrame, clips: pd.DataFrame, title: str) -> pd.DataFram
     if table.empty:
         raise SerError(f"{title} holds no predictions. Put some clips in a test fold.")
     table = table.iloc[rows_by_id(table["id"], clips["id"], title)].reset_index(drop=True)
-    for column in ("label", "speaker", "fold"):
-        if changed := table["id"][table[column].to_numpy() != clips[column].to_numpy()].tolist():
+    for column, known in [*clips[["label", "speaker", "fold"]].items(), *ratings_of(clips).items()]:
+        ours, theirs = np.asarray(table.get(column, known)), known.to_numpy()
+        if changed := table["id"][(ours != theirs) & ~(pd.isna(ours) & pd.isna(theirs))].tolist():
             raise SerError(
                 f"{title} gives {len(changed):,} clip(s) another {column} than the manifest and "
                 f"the folds do. {REMAKE}{listed(changed, MOST_IDS_NAMED)}"
             )
     return table.assign(audio_hash=clips["audio_hash"].to_numpy())
-
-
-def _confidence(table: pd.DataFrame, title: str) -> np.ndarray:
-    """The probability that each clip's predicted class was given."""
-    confidence = np.full(len(table), np.nan)
-    for label, rows in table.groupby("predicted").indices.items():
-        if f"p_{label}" in table:
-            confidence[rows] = table[f"p_{label}"].to_numpy()[rows]
-    if unusable := np.count_nonzero(~np.isfinite(confidence)):
-        raise SerError(
-            f"{title} has no probability for {unusable} of its predictions. "
-            "If training diverged, lower the learning rate and run `dvc repro` again."
-        )
-    return confidence
-
-
-def _bounds(name: str, interval: Interval) -> dict[str, float | None]:
-    low, high = interval or (None, None)
-    return {f"{name}_low": low, f"{name}_high": high}

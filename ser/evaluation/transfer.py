@@ -5,25 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ser.evaluation.classes import among
 from ser.evaluation.metrics import uar
 from ser.evaluation.rounding import percent
 
 
 def left_out_corpora(predictions: pd.DataFrame, manifest: pd.DataFrame) -> Iterator[dict[str, str]]:
-    """A table's rows. Probabilities are shared out among those classes, as `--classes` does."""
+    """A table's rows."""
     clips = manifest[["id", "corpus", "label"]].merge(predictions.drop(columns="label"), how="left")
     for corpus, own in clips.dropna(subset="fold").groupby("corpus"):
         trained = clips["label"][clips["fold"] != own["fold"].iloc[0]]
-        if len(shared := sorted(set(own["label"]) & set(trained))) < 2:
+        if len(shared := sorted(set(own["label"]) & set(trained) - {""})) < 2:
             continue
         own = own[own["label"].isin(shared)]
-        chances = own[[f"p_{name}" for name in shared]].to_numpy() + np.finfo(float).tiny
-        predicted = np.take(shared, chances.argmax(axis=1))
+        predicted, confidence = among(own, shared)
         yield {
             "Left out": str(corpus),
             "Clips": f"{len(own):,}",
             "Shared classes": str(len(shared)),
             "UAR": percent(uar(own["label"], predicted)),
             "Accuracy": percent(np.mean(predicted == own["label"])),
-            "Mean confidence": percent(np.mean(chances.max(axis=1) / chances.sum(axis=1))),
+            "Mean confidence": percent(confidence.mean()),
         }

@@ -16,6 +16,10 @@ from ser.errors import SerError
 WORKSPACE = "workspace"
 
 
+class UnknownRevision(SerError):
+    pass
+
+
 class Revision(DataFolder):
     """A DVC experiment's name, a git revision or `workspace`, in the project that holds `repo`."""
 
@@ -29,7 +33,7 @@ class Revision(DataFolder):
                 f"{repo.resolve()} is not in a DVC project. Run this from your project's folder."
             ) from error
         except RevError as error:
-            raise SerError(
+            raise UnknownRevision(
                 f"{name} is not a finished experiment, a git revision or `{WORKSPACE}`. "
                 "`dvc exp list --all-commits` lists the experiments."
             ) from error
@@ -74,3 +78,13 @@ class Revision(DataFolder):
             f"{path} of {self.name} is not in DVC's cache. Get it with `dvc fetch --all-commits` "
             "or `dvc exp pull`, or run that experiment again."
         )
+
+
+def are_systems(names: list[str], repo: Path) -> bool:
+    """Whether these are systems that ran here. Experiments with the same names come first."""
+    try:
+        for name in names:
+            Revision(name, repo)
+    except UnknownRevision:
+        return set(names) <= set(Revision(WORKSPACE, repo).systems)
+    return False

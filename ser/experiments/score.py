@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich import box
-from rich.table import Table
 
 from ser.audio import RATE
 from ser.compute.parallel import progress
@@ -16,12 +14,15 @@ from ser.core.text import plain_console, printable
 from ser.corpora.settings import CorpusSettings
 from ser.errors import SerError
 from ser.evaluation import metrics
+from ser.evaluation.classes import among
 from ser.evaluation.marks import marks_of
-from ser.evaluation.outputs import score_cells
-from ser.evaluation.rounding import NO_INTERVAL, percent, stored
+from ser.evaluation.ratings import predicted_columns
+from ser.evaluation.rounding import percent, stored
 from ser.evaluation.scoring import Scores
+from ser.evaluation.tables import class_cells, rating_cells, text_table
 from ser.ingestion.clips import signals
 from ser.ingestion.ingest import list_source, refuse_bad_clips, survey
+from ser.metadata.manifest import classes_of, ratings_of
 from ser.metadata.text import some
 from ser.prediction.model import Classes, Model
 from ser.prediction.results import NO_SPEECH
@@ -38,22 +39,15 @@ class Result:
     notes: list[str]
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            **self.scores.figures(),
-            **self.flags,
-            "mean_confidence": stored(self.scores.confidence.mean()),
+        figures = self.scores.figures() | self.flags
+        if classes := self.scores.classes:
+            figures["mean_confidence"] = stored(classes.confidence.mean())
+            figures |= {"classes": classes.by_class(), "confusion": classes.confusion()}
+        return figures | {
             "unfamiliar": int(self.scores.table["unfamiliar"].sum()),
-            "classes": self.scores.classes(),
-            "confusion": self.confusion(),
             "trained_on": self.trained_on,
             "missing_classes": self.missing_classes,
         }
-
-    def confusion(self) -> dict[str, dict[str, int]]:
-        """For each class, how many of its clips got each label."""
-        names, matrix = self.scores.outcomes.classes, self.scores.outcomes.confusion()
-        rows = zip(names, matrix.tolist(), strict=True)
-        return {name: dict(zip(names, row, strict=True)) for name, row in rows if any(row)}
 
 
 def score(
@@ -67,27 +61,16 @@ def score(
     notes = [line for listing in pool for line in listing.record["account"]]
     notes += [f"Skipped: {problem}" for problem in found.problems]
 
-    labels = sorted(set(found.clips["label"]))
-    matches = matched(labels, possible)
-    if not matches:
-        raise SerError(
-            f"The model has none of these classes: {some(labels)}. It has {', '.join(possible)}. "
-            "Rename yours, as in --set 'corpus.classes={furious: anger}'."
-        )
-    known = found.clips["label"].isin(matches)
-    clips = found.clips[known].assign(label=lambda table: table["label"].map(matches))
-    notes += guesses(matches)
-    if missing := [label for label in labels if label not in matches]:
+    clips, missing = _in_the_models_terms(found.clips, possible, model.ratings, notes)
+    if missing and possible:
         cause = "The model lacks" if classes is None else "The model or --classes lacks"
-        notes.append(f"{cause} {some(missing)}, so {(~known).sum():,} clip(s) are left out.")
+        count = found.clips["label"].isin(missing).sum()
+        notes.append(f"{cause} {some(missing)}, so {count:,} clip(s) are left out of UAR.")
 
     seen, overlap, note = _seen(model, clips, [listing.record["title"] for listing in pool])
     trained_on = sorted(clips["id"][seen])
-    scores = Scores(
-        _predictions(model, clips if seen.all() else clips[~seen], adapt, possible),
-        overlap,
-        "The model",
-    )
+    table = _predictions(model, clips if seen.all() else clips[~seen], adapt, classes)
+    scores = Scores(table, overlap, "The model", [name for name in model.ratings if name in table])
     flags = {
         "synthetic": model.bundle.held_out["synthetic"] or any(p.record["synthetic"] for p in pool),
         "speakers_overlap": overlap,
@@ -98,31 +81,49 @@ def score(
 
 def print_score(result: Result) -> None:
     scores, console = result.scores, plain_console()
-    cells = score_cells(scores.figures()) | {"confidence": f"{percent(scores.confidence.mean())}%"}
-    console.print(_table([cells]))
-    scope = scores.interval_scope if scores.intervals.uar else NO_INTERVAL
+    figures, classes = scores.figures(), scores.classes
+    if classes:
+        confidence = {"confidence": f"{percent(classes.confidence.mean())}%"}
+        console.print(text_table([class_cells(figures) | confidence]))
+    if scores.ratings:
+        console.print(text_table([rating_cells(figures, name) for name in scores.ratings]))
     console.print(
-        f"{len(scores.table):,} clips. {scope}",
+        f"{len(scores.table):,} clips. {scores.interval_scope}",
         *(f"Marked: {mark}." for mark in marks_of(result.flags)),
     )
-    recalls = scores.classes()
-    rows = [
-        {"": label, **counts, "recall ": f"{percent(recalls[label]['recall'])}%"}
-        for label, counts in result.confusion().items()
-    ]
-    console.print("\nEach row is a class, and each column the label that its clips got.")
-    console.print(_table(rows))
+    if classes:
+        recalls = classes.by_class()
+        rows = [
+            {"": label, **counts, "recall ": f"{percent(recalls[label]['recall'])}%"}
+            for label, counts in classes.confusion().items()
+        ]
+        console.print("\nEach row is a class, and each column the label that its clips got.")
+        console.print(text_table(rows))
     for note in result.notes:
         console.print(printable(note))
 
 
-def _table(rows: list[dict[str, Any]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
-    for heading in rows[0]:
-        table.add_column(printable(heading), overflow="fold")
-    for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row.values()))
-    return table
+def _in_the_models_terms(
+    clips: pd.DataFrame, classes: list[str], ratings: list[str], notes: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The clips with a class or a rating that the model has, and the classes that it lacks."""
+    labels, rated = classes_of(clips), ratings_of(clips)
+    matches = matched(labels, classes)
+    known = clips["label"].isin(matches) | rated.filter(ratings).notna().any(axis=1)
+    if not known.any() and labels and classes:
+        raise SerError(
+            f"The model has none of these classes: {some(labels)}. It has {', '.join(classes)}. "
+            "Rename yours, as in --set 'corpus.classes={furious: anger}'."
+        )
+    if not known.any():
+        raise SerError(
+            f"The model predicts {', '.join([*classes, *ratings])}, and the recordings have "
+            f"{some([*labels, *rated])}. Choose columns with --column NAME=HEADER."
+        )
+    notes += guesses(matches)
+    notes += [f"The model does not predict {name}." for name in rated if name not in ratings]
+    renamed = clips.assign(label=[matches.get(label, "") for label in clips["label"]])
+    return renamed[known], [label for label in labels if label not in matches]
 
 
 def _seen(
@@ -148,36 +149,46 @@ def _seen(
     return seen, bool(notes), notes
 
 
-def _predictions(
-    model: Model, clips: pd.DataFrame, adapt: bool, possible: list[str]
-) -> pd.DataFrame:
+def _predictions(model: Model, clips: pd.DataFrame, adapt: bool, classes: Classes) -> pd.DataFrame:
+    """A clip with no speech gets no ratings, so it counts in no rating's score."""
     units = clips["speaker" if adapt and model.adapts_by_speaker() else "corpus"]
     calls = [own for _, own in clips.groupby(units)]
-    clips = pd.concat(calls)
+    clips = pd.concat(calls, ignore_index=True)
     streams = (
-        model.stream((signal for _, signal in signals(own)), RATE, adapt=adapt, classes=possible)
+        model.stream((signal for _, signal in signals(own)), RATE, adapt=adapt, classes=classes)
         for own in calls
     )
     found = list(progress(chain.from_iterable(streams), "Labelling", len(clips)))
-    chances = pd.DataFrame([each.probabilities for each in found], columns=[*possible, NO_SPEECH])
-    table = clips[["id", "speaker", "label"]].reset_index(drop=True)
-    table = table.assign(fold=1, predicted=[each.label or NO_SPEECH for each in found])
-    table["unfamiliar"] = [each.unfamiliar for each in found]
+    names = [*model.limited_to(classes), NO_SPEECH]
+    chances = pd.DataFrame([each.probabilities for each in found], columns=names)
+    table = clips[["id", "speaker", "label"]].assign(
+        fold=1,
+        predicted=[each.label or "" for each in found],
+        unfamiliar=[each.unfamiliar for each in found],
+    )
+    for name, true in ratings_of(clips).filter(model.ratings).items():
+        table[name] = true.where(table["predicted"] != NO_SPEECH)
+        table[predicted_columns(name)] = [
+            (each.ratings[name], *each.rating_intervals[name]) if each.ratings else (np.nan,) * 3
+            for each in found
+        ]
     return table.join(chances.astype(float).fillna(0).add_prefix("p_"))
 
 
 def _findings(scores: Scores, possible: list[str]) -> list[str]:
     table, notes = scores.table, []
     if silent := table["id"][table["predicted"] == NO_SPEECH].tolist():
-        notes.append(f"{len(silent):,} clip(s) with no speech count as misses: {some(silent)}.")
+        effects = {"count as misses": scores.classes, "get no ratings": scores.ratings}
+        effect = " and ".join(text for text, applies in effects.items() if applies)
+        notes.append(f"{len(silent):,} clip(s) with no speech {effect}: {some(silent)}.")
     if unfamiliar := table["unfamiliar"].sum():
         notes.append(
             f"{unfamiliar:,} clip(s) are unfamiliar, unlike the model's training data, and have "
-            "softened probabilities. A model trained on recordings like these should do better."
+            "less certain answers. A model trained on recordings like these should do better."
         )
-    if 1 < len(present := sorted(set(table["label"]))) < len(possible):
-        likeliest = table[[f"p_{name}" for name in present]].to_numpy().argmax(axis=1)
-        limited = np.where(table["predicted"] == NO_SPEECH, NO_SPEECH, np.take(present, likeliest))
+    if scores.classes and 1 < len(present := classes_of(table)) < len(possible):
+        table = scores.classes.table
+        limited = np.where(table["predicted"] == NO_SPEECH, NO_SPEECH, among(table, present)[0])
         uar, option = percent(metrics.uar(table["label"], limited)), ",".join(present)
         notes.append(f"Among only the recordings' classes, UAR is {uar}% (--classes {option}).")
     return notes

@@ -14,7 +14,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from ser.core.files import write_text
-from ser.core.layout import UNSET_PATH
+from ser.core.layout import MANIFEST, UNSET_PATH
 from ser.core.tables import rows_by_id
 from ser.core.text import markdown_table, markdown_text
 from ser.errors import SerError, suggestion
@@ -23,6 +23,7 @@ from ser.evaluation.rounding import fraction, percent, points
 from ser.evaluation.scoring import SystemScores
 from ser.experiments.paper_tables import FIXED, Row, study_tables
 from ser.experiments.revisions import Revision
+from ser.metadata.manifest import classes_of
 
 PATH_NAMES = ("path", "labels", "file", "unlabelled", "start_from", "model", "weights")
 COLUMNS = {
@@ -86,7 +87,10 @@ def _experiment(study: str, row: Row, changes: list[str], params: dict) -> Syste
     done = _dvc("exp", "run", "--temp", "--name", name, *options)
     if done.returncode:
         raise SerError(f"The experiment {name} failed:\n{done.stderr[-2000:].strip()}")
-    return SystemScores(Revision(name, Path()), row.system)
+    revision = Revision(name, Path())
+    if not classes_of(revision.read(MANIFEST)[0]):
+        raise SerError("The papers' studies need classes, and this corpus has only ratings.")
+    return SystemScores(revision, row.system)
 
 
 def _reachable_paths(settings: dict[str, str], params: dict) -> list[str]:
@@ -131,9 +135,10 @@ def _table(rows: list[Row], results: dict[Row, list[SystemScores]]) -> str:
 
 
 def _scores(run: SystemScores) -> dict[str, float]:
+    by_class = run.classes.by_class() if run.classes else {}
     return {
         **{title: run.summary[key] for key, title in COLUMNS.items() if key in run.summary},
-        **{f"{label} recall": scores["recall"] for label, scores in run.classes().items()},
+        **{f"{label} recall": scores["recall"] for label, scores in by_class.items()},
     }
 
 
@@ -146,7 +151,7 @@ def _verdict(reference: list[SystemScores], runs: list[SystemScores]) -> str:
         # A clip that stands in for a speaker is still one unit, however many seeds predict it.
         units = np.where(first.voices == "", ours["id"], first.voices)
         seeds.append(ours.assign(unit=units, other=other.table["predicted"].to_numpy()[rows]))
-    pairs = pd.concat(seeds)
+    pairs = pd.concat(seeds).query("label != ''")
     test = paired_test(pairs["label"], pairs["predicted"], pairs["other"], pairs["unit"])
     if test.units < FEWEST_UNITS:
         return f"{points(test.difference)}, too few speakers to test"

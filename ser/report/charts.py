@@ -23,7 +23,7 @@ MARKERS = [(f"dots c{n}", shape) for shape in (DOT, SQUARE, TRIANGLE) for n in r
 
 
 def fold_boxes(systems: list[SystemScores], score: str) -> Chart:
-    folds = [100 * getattr(system.by_fold, score) for system in systems]
+    folds = [100 * getattr(system.classes.by_fold, score) for system in systems]
     names = Axis("", -0.5, len(systems) - 0.5, {n: system.name for n, system in enumerate(systems)})
     percent = Axis.around("%", np.concatenate(folds), least_step=1)
     chart = Chart(f"{score.upper()} of each fold", names, percent)
@@ -47,7 +47,7 @@ def _draw_box(chart: Chart, place: int, values: np.ndarray) -> None:
 
 
 def reliability(system: SystemScores) -> Chart:
-    bins = system.reliability
+    bins = system.classes.reliability
     x, y = Axis.around("mean confidence, %", [0, 100]), Axis.around("accuracy, %", [0, 100])
     chart = Chart(f"{system.name}: ECE {fraction(bins.error)}", x, y)
     chart.line("guide", [0, 100], [0, 100])

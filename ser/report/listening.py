@@ -112,7 +112,7 @@ def mistakes(
 
 def _most_confident_mistakes(system: SystemScores, manifest: pd.DataFrame) -> list[dict]:
     clips = system.table[["id", "speaker", "label", "predicted"]]
-    wrong = clips.assign(confidence=system.confidence)[~system.correct]
+    wrong = clips.assign(confidence=system.classes.confidence)[~system.classes.correct]
     worst = wrong.nlargest(MOST_MISTAKES, "confidence").merge(manifest[["id", "path"]])
     # Only the file's name, as its folders may say more about the user than they wish to share.
     return [clip | {"file": PurePosixPath(clip["path"]).name} for clip in worst.to_dict("records")]

@@ -47,7 +47,7 @@ def write_report(data: Path, names: Sequence[str], path: Path) -> None:
         clip_count=len(manifest),
         class_count=manifest["label"].nunique(),
         confusions={system.name: scores.confusion(system, classes) for system in systems},
-        class_scores={system.name: system.classes() for system in systems},
+        class_scores={system.name: system.classes.by_class() for system in systems},
         speakers=scores.speakers(systems, lead, classes),
         fold_charts=[charts.fold_boxes(systems, score) for score in ("uar", "war")],
         reliability_charts=[charts.reliability(system) for system in systems],

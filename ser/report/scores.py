@@ -17,7 +17,7 @@ def largest_classes(labels: pd.Series) -> list[str]:
 
 def confusion(system: SystemScores, classes: list[str]) -> dict:
     """A row holds a true class, its count in each column, and its number of clips."""
-    names, matrix = system.outcomes.classes, system.outcomes.confusion()
+    names, matrix = system.classes.outcomes.classes, system.classes.outcomes.confusion()
     shown = [index for index, name in enumerate(names) if name in classes]
     rows = [(names[row], matrix[row, shown].tolist(), int(matrix[row].sum())) for row in shown]
     return {"columns": [names[index] for index in shown], "rows": [row for row in rows if row[2]]}
@@ -26,12 +26,14 @@ def confusion(system: SystemScores, classes: list[str]) -> dict:
 def speakers(systems: list[SystemScores], lead: SystemScores, classes: list[str]) -> dict:
     """Each speaker's UAR under every system and recalls under `lead`, hardest speaker first."""
     # Every system has the same clips, so the same speakers in the same order.
-    uars = np.array([system.outcomes.by(system.table["speaker"])[1].uar for system in systems])
-    names, tally = lead.outcomes.by(lead.table["speaker"])
+    uars = np.array(
+        [system.classes.outcomes.by(system.table["speaker"])[1].uar for system in systems]
+    )
+    names, tally = lead.classes.outcomes.by(lead.table["speaker"])
     ranked = [row for row in np.argsort(tally.uar, kind="stable") if names[row]]
-    half, tested = MOST_SPEAKERS // 2, lead.pooled.clips > 0
+    half, tested = MOST_SPEAKERS // 2, lead.classes.pooled.clips > 0
     shown = ranked if len(ranked) <= MOST_SPEAKERS else ranked[:half] + ranked[-half:]
-    columns = np.flatnonzero(np.isin(lead.outcomes.classes, classes) & tested)
+    columns = np.flatnonzero(np.isin(lead.classes.outcomes.classes, classes) & tested)
     recall = tally.recall[:, columns]
     rows = [
         {
@@ -42,5 +44,5 @@ def speakers(systems: list[SystemScores], lead: SystemScores, classes: list[str]
         }
         for row in shown
     ]
-    labels = [lead.outcomes.classes[column] for column in columns]
+    labels = [lead.classes.outcomes.classes[column] for column in columns]
     return {"count": len(ranked), "classes": labels, "rows": rows}

@@ -140,7 +140,7 @@ def test_an_experiment_against_a_commit(project, capsys):
     baseline, fusion = found = compare("HEAD", "strong", repo=project / "made")
     assert baseline.verdict.startswith("No difference")
     assert fusion.verdict == "More than noise: strong is better."
-    assert (fusion.test.uar_b, fusion.test.p_value) == (1, 2 / 2**8)
+    assert (fusion.test.score_b, fusion.test.p_value) == (1, 2 / 2**8)
     assert fusion.notes == ["strong: reads unlabelled test audio"]
     print_comparisons(found)
     printed = capsys.readouterr().out
@@ -176,7 +176,7 @@ def test_a_split_is_compared_on_test_alone(repo, capsys):
     test = pd.read_parquet(repo / "data/predictions/fusion.parquet")
     (found,) = compare("strong", "workspace", "fusion", repo)
     assert found.test.clips == 12
-    assert found.test.uar_b == pytest.approx(balanced_accuracy_score(test.label, test.predicted))
+    assert found.test.score_b == pytest.approx(balanced_accuracy_score(test.label, test.predicted))
     print_comparisons([found])
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("Too few speakers", "no interval", "dev clips"))
