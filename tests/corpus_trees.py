@@ -44,7 +44,7 @@ def make_iemocap(folder, seconds=1.0):
             write_wav(folder / f"Session{session}/sentences/wav/{dialog}/{name}.wav", signal)
             lines += [
                 f"[{turn * 2}.2901 - {turn * 2 + 1}.2357]\t{name}\t{emotion}\t"
-                "[2.5000, 2.5000, 2.5000]",
+                f"[{1 + turn % 7 / 2:.4f}, {1 + session / 2:.4f}, {5 - turn / 4:.4f}]",
                 "C-E2:\tNeutral;\t()",
                 "A-E3:\tval 3; act 2; dom  2;\t()",
                 "",

@@ -25,8 +25,9 @@ class Folder:
         (self.root / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
         return self
 
-    def scan(self, labels=None, pattern=None, **columns):
+    def scan(self, labels=None, pattern=None, ratings=(), attributes=(), speakers=None, **columns):
         chosen = {"columns": columns} if columns else {}
+        chosen |= {"ratings": ratings, "attributes": attributes, "speakers": speakers}
         source = Source(labels=labels and str(self.root / labels), pattern=pattern, **chosen)
         self.clips, record = list_corpus(self.root, source)
         self.problems, self.notes = record["problems"], record["notes"]

@@ -16,7 +16,8 @@ def check(
     from ser.project.arguments import corpus_of, source_of
     from ser.project.check import check, print_findings
 
-    corpus = corpus_of(source_of(folder, labels, pattern, columns or []), changes or [])
+    source = source_of(folder, labels, pattern, columns or [], changes or [])
+    corpus = corpus_of(source, changes or [])
     findings = check(corpus, corpus.classes, corpus.skip_bad, corpus.more)
     print_findings(findings)
     raise Exit(0 if findings.ok else 1)

@@ -18,5 +18,6 @@ def init(
     from ser.project import creation
     from ser.project.arguments import source_of
 
-    creation.init(folder, source_of(corpus, labels, pattern, columns or []), changes or [])
+    source = source_of(corpus, labels, pattern, columns or [], changes or [])
+    creation.init(folder, source, changes or [])
     print(f"Made a project in {folder.resolve()}. Run `dvc repro` in it.")

@@ -12,8 +12,9 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="ROLE=HEADER",
-        help="The table's column for file, label, speaker, session, start, end or duration, "
-        "or one to ignore.",
+        help="The table's column for file, label, speaker, session, start, end, duration, channel, "
+        "rater, a rating or an attribute, or one to ignore. A label or a rating takes one for each "
+        "rater: arousal=a1,a2.",
     ),
 ]
 Changes = Annotated[

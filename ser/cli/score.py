@@ -26,7 +26,8 @@ def score(
     from ser.prediction.model import Model
     from ser.project.arguments import corpus_of, source_of
 
-    corpus = corpus_of(source_of(folder, labels, pattern, columns or []), changes or [])
+    source = source_of(folder, labels, pattern, columns or [], changes or [])
+    corpus = corpus_of(source, changes or [])
     result = score(Model(model or default_bundle()), corpus, adapt=adapt, classes=classes)
     if output_format == "table":
         print_score(result)

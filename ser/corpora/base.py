@@ -1,12 +1,13 @@
 """What every corpus reader declares and returns."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ser.audio import formats
 from ser.corpora.settings import Source
+from ser.metadata.labels import class_name
 from ser.metadata.text import some
 
 # A clip's path, start, end and channel.
@@ -36,6 +37,13 @@ class Clip:
     @property
     def place(self) -> Place:
         return self.path, self.start, self.end, self.channel
+
+    def with_attributes(self, others: Mapping[str, str]) -> "Clip":
+        """`others` fill in what it lacks."""
+        if not others:
+            return self
+        own = {name: value for name, value in self.attributes if class_name(value)}
+        return replace(self, attributes=tuple({**others, **own}.items()))
 
 
 @dataclass
@@ -96,14 +104,20 @@ def named_like(root: Path, stem: str, scan: Scan) -> Iterator[tuple[str, re.Matc
     scan.note_files(repeats, "left out, as a second copy of a clip")
 
 
-def by_file_name(stem: str, labels: Mapping[str, str]) -> Callable[[Path, Source], Scan]:
-    """A scan of stems with the groups `speaker` and `label`. `labels` spells out label codes."""
+def by_file_name(
+    stem: str, labels: Mapping[str, str], women: Container[str] = ()
+) -> Callable[[Path, Source], Scan]:
+    """A scan of stems with the groups `speaker` and `label`. `labels` spells out label codes.
+
+    If the speakers' genders are published, `women` holds the women's ids.
+    """
 
     def scan(root: Path, source: Source) -> Scan:
         found = Scan()
         for path, name in named_like(root, stem, found):
             label = labels.get(name["label"], name["label"])
-            found.clips.append(Clip(path, label, name["speaker"]))
+            gender = {"gender": "female" if name["speaker"] in women else "male"} if women else {}
+            found.clips.append(Clip(path, label, name["speaker"]).with_attributes(gender))
         return found
 
     return scan

@@ -16,7 +16,7 @@ STEM = r"(?P<speaker>\d\d)[ab]\d\d(?P<label>[WLEAFNT])[a-z]"
 
 CORPUS = Corpus(
     title="EMO-DB",
-    scan=by_file_name(STEM, LABELS),
+    scan=by_file_name(STEM, LABELS, women={"08", "09", "13", "14", "16"}),
     layout="files named like 03a01Fa.wav",
     licence=(
         "CC BY 4.0 on Zenodo, and CC0 1.0 as audEERING publishes the files of "

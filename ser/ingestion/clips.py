@@ -33,6 +33,7 @@ class Cut:
     sha256: str
     start: float
     end: float | None
+    channel: int | None
 
     @property
     def span(self) -> tuple[float, float]:
@@ -45,7 +46,7 @@ class Cut:
 
     @property
     def key(self) -> str:
-        place = repr((self.sha256, self.span, self.is_whole_file))
+        place = repr((self.sha256, self.span, self.is_whole_file, self.channel))
         return hashlib.sha256(place.encode()).hexdigest()
 
 
@@ -64,7 +65,7 @@ def measure(clips: pd.DataFrame) -> pd.DataFrame:
     cache = _cache()
     by_file = defaultdict(list)
     for cut in sorted(_cuts(clips), key=lambda cut: (not cut.is_whole_file, cut.start)):
-        by_file[cut.file].append(cut)
+        by_file[cut.file, cut.channel].append(cut)
     files = parallel_map(lambda cuts: _measure_file(cuts, cache), by_file.values())
     results = [vars(clip) for file in progress(files, "Decoding", len(by_file)) for clip in file]
     return clips.merge(pd.DataFrame(results), on="id")
@@ -86,7 +87,8 @@ def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
     for clip in clips.itertuples():
         start = 0.0 if math.isnan(clip.start) else float(clip.start)
         end = None if math.isnan(clip.end) else float(clip.end)
-        yield Cut(clip.id, Path(clip.root, clip.path), clip.name, clip.sha256, start, end)
+        channel = int(clip.channel) if getattr(clip, "channel", 0) > 0 else None
+        yield Cut(clip.id, Path(clip.root, clip.path), clip.name, clip.sha256, start, end, channel)
 
 
 def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
@@ -102,16 +104,16 @@ def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
 
 
 def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
-    file = cuts[0].file
+    file, channel = cuts[0].file, cuts[0].channel
     if not file.is_file() or file_digest(file) != cuts[0].sha256:
         raise SerError(f"{file} changed after it was listed. Run `dvc repro` again.")
     lost: list[Loss] = []
     spans = [cut.span for cut in cuts if not cut.is_whole_file]
-    segments = decoding.segments(file, spans, lost)
+    segments = decoding.segments(file, spans, lost, channel)
     for cut in cuts:
         if cut.is_whole_file:
             own: list[Loss] = []
-            signal = decoding.whole_clip(file, own)
+            signal = decoding.whole_clip(file, own, channel)
         else:
             signal = next(segments)
             own = losses.within(lost, *cut.span)
@@ -127,7 +129,8 @@ def _measure(cut: Cut, arrays: Arrays) -> Measured:
     signal = arrays["signal"]
     lost = [Loss(*fields) for fields in json.loads(arrays["losses"].tobytes())]
     duration = len(signal) / decoding.RATE
-    name = f"{cut.name} from {cut.start:g} to {cut.end:g} s" if cut.end else cut.name
+    name = f"{cut.name} (channel {cut.channel})" if cut.channel else cut.name
+    name += f" from {cut.start:g} to {cut.end:g} s" if cut.end else ""
     # A loss with no length names the file, so that it is not repeated for each segment.
     subject = name if losses.total(lost, *losses.MEASURED) else cut.name
     note = " ".join(losses.sentences(subject, lost))

@@ -10,6 +10,7 @@ import numpy as np
 from ser.corpora.base import Clip, Place, Scan
 from ser.metadata.labels import class_name
 from ser.metadata.manifest import ATTRIBUTE, RATING
+from ser.metadata.roles import how_to_set
 from ser.metadata.text import some
 
 # A listing's column `raters_label` or `raters_<rating>` holds each rater's answer.
@@ -21,12 +22,14 @@ def gather(scan: Scan, ratings: Sequence[str]) -> dict[Place, list[Clip]]:
     versions: dict[Place, dict[Clip, None]] = defaultdict(dict)
     for clip in scan.clips:
         versions[clip.place][clip] = None
-    judged, blank, scan.clips = {}, [], []
+    has_raters = any(clip.rater for clip in scan.clips)
+    judged, blank, disputed, scan.clips = {}, [], 0, []
     for place, distinct in versions.items():
         clips = list(distinct)
         name = clips[0].path + part_name(clips[0])
         if len(clips) > 1 and (conflict := _conflict(clips)):
             scan.problems.append(f"{name} has {conflict}.")
+            disputed += 1
         elif any(clip.label or clip.ratings for clip in clips):
             judged[place] = clips
             scan.clips.append(min(clips, key=lambda clip: clip.session))
@@ -34,6 +37,11 @@ def gather(scan: Scan, ratings: Sequence[str]) -> dict[Place, list[Clip]]:
             blank.append(name)
         else:
             scan.problems.append(f"{name} has no label.")
+    if 2 * disputed > len(versions) and not has_raters:
+        scan.notes.append(
+            "Most clips have several rows that differ. If each is one rater's, name the raters' "
+            f"column with {how_to_set('rater')}."
+        )
     if blank:
         scan.notes.append(
             f"{len(blank):,} clip(s) left out, with no class and no rating: {some(sorted(blank))}."

@@ -1,6 +1,7 @@
 """From corpora on disk to one validated manifest and one table of decoded audio."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,15 +14,15 @@ from ser.core.tables import Record, read_table, write_sequences, write_table
 from ser.corpora.settings import CorpusSettings, Source
 from ser.errors import SerError, listed
 from ser.ingestion.clips import measure, signals
+from ser.ingestion.consensus import Agreement, settle
 from ser.ingestion.listing import list_corpus
 from ser.ingestion.locate import locate, resolve
+from ser.ingestion.pooling import check_scales, spell_attributes
 from ser.metadata.manifest import (
-    ATTRIBUTE,
     classes_of,
     concerns,
     few_without_speaker,
     manifest_of,
-    map_classes,
     validate,
 )
 from ser.metadata.speakers import pooled_namesakes
@@ -47,6 +48,7 @@ class Survey:
     notes: list[str]
     left_out: list[str] = field(default_factory=list)
     namesakes: dict[str, str] = field(default_factory=dict)
+    agreement: Agreement = field(default_factory=dict)
 
 
 def fetch(source: Source, data: Path, key: str = "") -> None:
@@ -96,9 +98,10 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
         parts.append(_prefixed(listing, prefix))
         problems += [prefix + problem for problem in listing.record["problems"]]
         notes += [f"{prefix} {note}".lstrip() for note in listing.record["notes"]]
-    clips = pd.concat(parts, ignore_index=True)
-    clips = clips.fillna({column: "" for column in clips if column.startswith(ATTRIBUTE)})
-    clips = map_classes(clips, classes)
+    raters = sum((Counter(listing.record.get("raters")) for listing in pool), Counter[str]())
+    clips, agreement = settle(pd.concat(parts, ignore_index=True), classes, raters, notes)
+    clips, unknown = spell_attributes(clips)
+    notes += unknown + check_scales(clips)
     clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
@@ -125,7 +128,7 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
             f"together: {some([f'{first} = {other}' for other, first in same_ids.items()])}. "
             "If they are not, give them different ids."
         )
-    return Survey(good, problems, notes, left_out, same_ids)
+    return Survey(good, problems, notes, left_out, same_ids, agreement)
 
 
 def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:
@@ -148,4 +151,4 @@ def _record(pool: list[Listing], found: Survey) -> Record:
         "notes": found.notes,
         "licences": [f"{r['title']}: {r['licence']}" for r in records if r["licence"]],
         "acted": any(record["acted"] for record in records),
-    }
+    } | ({"agreement": found.agreement} if found.agreement else {})

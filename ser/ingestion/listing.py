@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -13,15 +14,27 @@ from ser.core.tables import Record
 from ser.corpora.base import Clip, Corpus, Scan
 from ser.corpora.registry import CORPORA
 from ser.corpora.settings import Source
+from ser.corpora.speaker_table import fill_from_named_table
 from ser.errors import SerError, listed
 from ser.ingestion.gathering import gather, judged_columns, part_name
+from ser.metadata.labels import class_name
+from ser.metadata.text import some
 
 COLUMNS = ["id", "path", "start", "end", "speaker", "session", "label", "sha256"]
+WHERE_TO_GIVE = {
+    "ratings": "Ratings come from the columns of a label table.",
+    "attributes": "Attributes come from the label table, a field of corpus.pattern, or a table of "
+    "the speakers (corpus.speakers), who must then be known.",
+}
 
 
 def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
     corpus = CORPORA[source.name]
     scan = corpus.scan(root, source)
+    if source.speakers:
+        fill_from_named_table(scan, source)
+    if source.ratings_only:
+        scan.clips = [replace(clip, label="") if clip.label else clip for clip in scan.clips]
     _refuse_absent(corpus, scan, source)
     judged = gather(scan, source.ratings)
     hashes = _hash_files(root, scan)
@@ -52,13 +65,13 @@ def list_corpus(root: Path, source: Source) -> tuple[pd.DataFrame, Record]:
 def _refuse_absent(corpus: Corpus, scan: Scan, source: Source) -> None:
     """Each rating and attribute that is asked for must be there for some clip."""
     for kind, asked in (("ratings", source.ratings), ("attributes", source.attributes)):
-        given = {name for clip in scan.clips for name, _ in getattr(clip, kind)} if asked else set()
+        pairs = {pair for clip in scan.clips for pair in getattr(clip, kind)} if asked else set()
+        given = {name for name, value in pairs if class_name(str(value))}
         if scan.clips and (absent := [name for name in asked if name not in given]):
-            others = f" It has {', '.join(sorted(given))}." if given else ""
+            others = f"It has {some(sorted(given))}. " if given else ""
             raise SerError(
-                f"corpus.{kind} names {', '.join(absent)}, which no clip of {corpus.title} has."
-                + others
-                + listed(scan.problems + scan.account)
+                f"corpus.{kind} names {some(absent)}, which no clip of {corpus.title} has. "
+                f"{others}{WHERE_TO_GIVE[kind]}{listed(scan.account + scan.problems)}"
             )
 
 
@@ -100,13 +113,13 @@ def _differences(corpus: Corpus, clips: list[Clip], hashes: dict[str, str]) -> l
 
 def _table(clips: list[Clip], hashes: dict[str, str]) -> pd.DataFrame:
     names = _short_names(list(hashes))
-    rows = [
-        vars(clip)
-        | {"id": names[clip.path] + part_name(clip), "session": clip.session or clip.speaker}
-        for clip in clips
-    ]
-    table = pd.DataFrame(rows).assign(sha256=[hashes[clip.path] for clip in clips])[COLUMNS]
-    return table.astype({"start": float, "end": float})
+    table = pd.DataFrame(map(vars, clips)).assign(
+        id=[names[clip.path] + part_name(clip) for clip in clips],
+        session=[clip.session or clip.speaker for clip in clips],
+        sha256=[hashes[clip.path] for clip in clips],
+    )
+    table = table.astype({"start": float, "end": float, "channel": float})
+    return table[[*COLUMNS, "channel"] if table["channel"].any() else COLUMNS]
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:

@@ -32,7 +32,9 @@ def annotations_of(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
             if "from_name" in result:
                 controls[str(result["from_name"])].append(result.get("value"))
         if controls and not annotation.get("was_cancelled"):
-            yield {"annotation_id": annotation.get("id", ""), **task["data"], **controls}
+            by = annotation.get("completed_by")
+            made = {"annotation_id": annotation.get("id", ""), "annotator": _user(by)}
+            yield {**made, **task["data"], **controls}
 
 
 def marks(cell: str) -> list[Mark] | None:
@@ -79,6 +81,11 @@ def _mark(item: dict[str, Any]) -> Mark | None:
     if not all(isinstance(value, str | int | float) for value in values):
         return None
     return Mark(tuple(map(str, values)), start, end)
+
+
+def _user(written: Any) -> Any:
+    """An export gives a user's number, or their whole record."""
+    return written.get("id") if isinstance(written, dict) else written
 
 
 def _objects(items: Any) -> list[dict[str, Any]]:

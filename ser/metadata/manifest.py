@@ -4,7 +4,8 @@ No fold or inner fold divides a `session` or a `recording`. Clips that share aud
 `recording`, a column that manifests of earlier releases lack. An unknown speaker is empty.
 
 A clip with no class has an empty `label`. A rating has a column `rating_<name>`, with NaN where it
-is missing, and an attribute has `attribute_<name>`, with "".
+is missing, and an attribute has `attribute_<name>`, with "". If any clip is one channel of its
+file, `channel` counts from 1, with NaN for the others.
 """
 
 from collections.abc import Iterable, Mapping
@@ -63,12 +64,6 @@ def new_class_names(known: Iterable[str], classes: Mapping[str, str | None]) -> 
     return {label: new_names.get(label, label) for label in known}
 
 
-def map_classes(clips: pd.DataFrame, classes: Mapping[str, str | None]) -> pd.DataFrame:
-    """Rename, merge and drop classes. A clip that is left with no class and no rating goes."""
-    new_names = new_class_names(clips["label"], classes)
-    return with_targets(clips.assign(label=clips["label"].map(new_names | {"": ""})))
-
-
 def with_targets(clips: pd.DataFrame) -> pd.DataFrame:
     """The clips that have a class or a rating."""
     if len(kept := classes_of(clips)) > MOST_CLASSES:
@@ -78,7 +73,7 @@ def with_targets(clips: pd.DataFrame) -> pd.DataFrame:
         )
     useful = (clips["label"] != "") | ratings_of(clips).notna().any(axis=1)
     if not useful.any():
-        raise SerError("corpus.classes drops every class. Keep at least two.")
+        raise SerError("corpus.classes drops every class, or every vote ties. Keep at least two.")
     return clips[useful]
 
 
@@ -87,9 +82,7 @@ def validate(manifest: pd.DataFrame) -> None:
     labels, ratings = classes_of(manifest), ratings_of(manifest)
     if len(labels) == 1 or manifest.empty or (not labels and ratings.empty):
         held = f"only one class, {labels[0]}" if labels else "no usable clips"
-        fix = (
-            "" if ratings.empty else f" For ratings alone, set corpus.columns.label to {NO_LABEL}."
-        )
+        fix = f" For ratings alone, set corpus.columns.label to {NO_LABEL}." * (not ratings.empty)
         raise SerError(f"The corpus has {held}. Training needs at least two classes.{fix}")
     for name, values in ratings.items():
         if values.nunique() < 2:

@@ -51,6 +51,7 @@ ROLE_AND_RANK = {
     for name in group.split()
 }
 TIME_ROLES = ("start", "end", "duration")
+SHARED_ROLES = ("speaker", "session", "channel")
 OTHER_HEADERS = {**SCALES, "gender": ("sex",), "sex": ("gender",), "language": ("lang",)}
 
 
@@ -115,7 +116,9 @@ class Roles:
 
     def free(self) -> list[Column]:
         """The columns that have no role, and that the user has not ruled out."""
-        settled = {*self._used(), *self.passed_over}
+        # Scores may be broken down by a column that also groups the folds, or picks the audio.
+        shared = {c for c in self.attributes.values() if usual_role(c.header) in SHARED_ROLES}
+        settled = (self._used() - shared) | {*self.taken.values(), *self.passed_over}
         return [column for column in self.sheet.columns if column not in settled]
 
     def unknown(self) -> list[Column]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from ser.errors import SerError
 
 MAX_MEGABYTES = 100
-MAX_ROWS = 500_000
+MAX_ROWS = 2_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 # A row's number in its file, and its cells.

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from ser.bundle.locate import READY_FOLDER
@@ -14,11 +13,11 @@ from ser.core.class_names import matched
 from ser.core.text import printable
 from ser.corpora.settings import Source
 from ser.errors import SerError
+from ser.ingestion.consensus import Agreement
 from ser.ingestion.ingest import Listing, list_source, survey
 from ser.metadata.manifest import COLUMNS, classed, classes_of, manifest_of, validate
+from ser.project.overview import print_overview
 
-MOST_SPEAKERS = 40
-MOST_CLASSES = 12
 FEW_CLIPS_A_CLASS = 30
 SMALL_CORPUS = (
     "With so few clips, try `ser init --set best.start_from=ready`, or set that in params.yaml. "
@@ -36,6 +35,7 @@ class Findings:
     notes: list[str]
     skip_bad: bool = False
     account: list[str] = field(default_factory=list)
+    agreement: Agreement = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -67,13 +67,14 @@ def check(
     notes = (
         [*found.notes, SMALL_CORPUS] if _start_would_help(found.clips, listings) else found.notes
     )
-    return Findings(manifest_of(found.clips), found.problems, errors, notes, skip_bad, account)
+    clips = manifest_of(found.clips)
+    return Findings(clips, found.problems, errors, notes, skip_bad, account, found.agreement)
 
 
 def print_findings(findings: Findings, console: Console | None = None) -> None:
     console = console or Console()
     if len(findings.clips):
-        console.print(Text(_summary(findings.clips)), _classes_by_speaker(findings.clips))
+        print_overview(findings.clips, findings.agreement, console)
     for heading, style, lines in (
         ("Note: ", "yellow", findings.notes),
         ("", "", findings.account),
@@ -84,39 +85,6 @@ def print_findings(findings: Findings, console: Console | None = None) -> None:
             text = "\n".join(map(printable, line.split("\n")))
             console.print(Text.assemble((heading, style), text), soft_wrap=True)
     console.print(Text(_verdict(findings), "bold"), soft_wrap=True)
-
-
-def _summary(clips: pd.DataFrame) -> str:
-    seconds = clips["duration"]
-    speakers = len(set(clips["speaker"]) - {""})
-    return (
-        f"{len(clips):,} clips, {clips['label'].nunique()} classes, "
-        f"{speakers or 'no known'} speakers, {seconds.sum() / 60:,.1f} minutes\n"
-        f"Clip length: shortest {seconds.min():.1f} s, median {seconds.median():.1f} s, "
-        f"longest {seconds.max():.1f} s"
-    )
-
-
-def _classes_by_speaker(clips: pd.DataFrame) -> Table:
-    """The commonest classes of the first speakers. The totals count every clip."""
-    totals = clips["label"].value_counts()
-    labels = sorted(totals.index[:MOST_CLASSES])
-    speakers = sorted(set(clips["speaker"]))
-    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
-    table.add_column("speaker", overflow="fold")
-    for heading in [*labels, "all"]:
-        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
-
-    def add_row(name: str, counts: pd.Series, style: str = "") -> None:
-        cells = [*counts.reindex(labels, fill_value=0), counts.sum()]
-        table.add_row(Text(printable(name)), *map(str, cells), style=style)
-
-    for speaker in speakers[:MOST_SPEAKERS]:
-        add_row(speaker or "unknown", clips["label"][clips["speaker"] == speaker].value_counts())
-    add_row("all", totals, "bold")
-    if len(speakers) > MOST_SPEAKERS or len(totals) > MOST_CLASSES:
-        table.caption = f"At most {MOST_SPEAKERS} speakers and {MOST_CLASSES} classes are shown."
-    return table
 
 
 def _start_would_help(clips: pd.DataFrame, listings: list[Listing]) -> bool:

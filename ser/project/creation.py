@@ -69,11 +69,13 @@ def _write(folder: Path, params: dict[str, Any], pipeline: dict[str, Any]) -> No
 
 def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[str, Any]:
     params = default_params()
-    params["corpus"].update({name: value for name, value in asdict(source).items() if value})
+    params["corpus"].update({name: value for name, value in as_params(source).items() if value})
     for name in ("path", "labels"):
         params["corpus"][name] = _portable(getattr(source, name), folder)
     for change in changes:
         apply_change(params, change)
+    if isinstance(speakers := params["corpus"].get("speakers"), str) and Path(speakers).is_file():
+        params["corpus"]["speakers"] = _portable(speakers, folder)
     start = params["best"].get("start_from") if isinstance(params["best"], dict) else None
     if isinstance(start, str) and Path(start, INDEX).is_file():
         params["best"]["start_from"] = _portable(start, folder)
@@ -86,6 +88,10 @@ def _portable(path: str | None, project: Path) -> str:
         return UNSET_PATH
     found, project = Path(path).resolve(), project.resolve()
     return (found.relative_to(project) if found.is_relative_to(project) else found).as_posix()
+
+
+def as_params(source: Source) -> dict[str, Any]:
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(source).items()}
 
 
 def apply_change(params: dict[str, Any], change: str) -> None:

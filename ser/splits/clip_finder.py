@@ -8,6 +8,7 @@ import pandas as pd
 
 from ser.errors import SerError
 from ser.metadata import spans
+from ser.metadata.channels import Channels
 from ser.metadata.filenames import FileIndex
 from ser.metadata.roles import Roles
 from ser.metadata.sheets import Column
@@ -27,6 +28,7 @@ class ClipFinder:
             self.by_file[clip.path].append(at)
             self.by_span[clip.path, *np.nan_to_num([clip.start, clip.end])].append(at)
         self.corpora = manifest["corpus"].tolist()
+        self.channels = manifest["channel"].fillna(0).tolist() if "channel" in manifest else []
         self.files = FileIndex(self.by_file)
 
     def find(self, roles: Roles, folds: Column) -> tuple[dict[int, list[int]], list[str]]:
@@ -37,6 +39,9 @@ class ClipFinder:
             folds_of_file[tuple(files[name])].add(fold.lower())
         with suppress(SerError):  # Times that make no segments leave each row its whole file.
             roles.take_times()
+        if self.channels:
+            roles.take("channel")
+        channels = Channels(roles.taken.get("channel") if self.channels else None)
         found, unused, unclear = {}, [], []
         for row, name in enumerate(names.cells):
             paths = files[name]
@@ -49,6 +54,9 @@ class ClipFinder:
                 unclear.append(row)
             elif by_segment and paths:
                 clips = self._segment(paths[0], roles, row)
+            with suppress(SerError):  # A cell that names no channel means them all.
+                if channel := channels.of(row):
+                    clips = [at for at in clips if self.channels[at] == channel]
             if clips:
                 found[row] = clips
             else:
@@ -63,8 +71,8 @@ class ClipFinder:
     def _naming_column(self, roles: Roles, folds: Column) -> tuple[Column, dict[str, list[str]]]:
         """The column that names most clips, and the files that each of its cells may mean."""
         columns = [roles.taken["file"]] if "file" in roles.taken else roles.candidates("file")
-        # Ids that hold times or a corpus say more than a path, so they come first and win a tie.
-        exact_ids = {name for name in self.by_id if "@" in name or ":" in name}
+        # Ids with times, a channel or a corpus say more than a path, so they win a tie.
+        exact_ids = {name for name in self.by_id if set(name) & set("@:#")}
         columns.sort(key=lambda column: exact_ids.isdisjoint(column.cells))
         if not any(map(self._hits, columns)):
             columns += [c for c in roles.unknown() if c is not folds and self._hits(c) > 0.5]

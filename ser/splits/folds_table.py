@@ -29,7 +29,7 @@ def read_folds(
 
     `columns` is `corpus.columns`, since the label table may be the folds table too.
     """
-    chosen = {role: columns.get(role) for role in ("file", *TIME_ROLES, "ignore")}
+    chosen = {role: columns.get(role) for role in ("file", *TIME_ROLES, "channel", "ignore")}
     role_of = vocabulary(chosen)
     # A split column does as well as a fold column in finding the header row.
     sheet = read_sheet(path, lambda h: "fold" if role_of(h) == "split" else role_of(h), REQUIRED)

@@ -68,7 +68,7 @@ def refusal(*arguments):
         (lambda folder: wav(folder, 10**7, rate=10**9), "sample rate of 1000000000 Hz"),
         (lambda folder: wav(folder, 10**8, channels=400), "channels"),
         (large_table, "100 MB"),
-        (long_table, "500,000 rows"),
+        (long_table, "2,000,000 rows"),
         (workbook_bomb, "100 MB"),
         (many_classes, "the most is 100"),
     ],

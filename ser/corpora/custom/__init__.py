@@ -1,15 +1,18 @@
 """A user's own recordings, labelled by tables, a file-name pattern or their folders."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ser.corpora.base import Clip, Corpus, Place, Scan
 from ser.corpora.custom.folder_tables import FolderTables
 from ser.corpora.custom.label_table import LabelTable
-from ser.corpora.custom.patterns import Pattern
+from ser.corpora.custom.patterns import ROLES, Pattern
 from ser.corpora.custom.recordings import Recordings
+from ser.corpora.custom.speaker_tables import fill_from_speaker_tables
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.metadata import speakers
@@ -17,6 +20,11 @@ from ser.metadata.kaldi import RECORDINGS, kaldi_files, kaldi_folder
 from ser.metadata.labels import are_ratings, class_name, is_no_speech, one_spelling
 from ser.metadata.split_names import parts_named
 from ser.metadata.text import some
+
+NO_CLASSES = (
+    "There are ratings and no classes. Classes need a label column (--column label=HEADER) or a "
+    "pattern, such as {label}/* for a folder for each."
+)
 
 
 def scan(root: Path, source: Source) -> Scan:
@@ -28,15 +36,18 @@ def scan(root: Path, source: Source) -> Scan:
     except SerError as error:
         account = [*found.account, *_ignored_tables(recordings, used)]
         raise SerError("\n".join([str(error), *account])) from error
-    found.account += _ignored_tables(recordings, used)
     ids = speakers.unify({(clip.speaker, clip.session) for clip in found.clips}, found.notes)
     found.clips = [_spoken_by(clip, *ids[clip.speaker]) for clip in found.clips]
+    about_speakers = fill_from_speaker_tables(found, recordings, source, used)
+    if source.ratings and not source.ratings_only and not any(c.label for c in found.clips):
+        found.account.append(NO_CLASSES)
+    found.account += _ignored_tables(recordings, used, about_speakers)
     return found
 
 
 def _label(found: Scan, recordings: Recordings, source: Source, used: list[LabelTable]) -> None:
     """Fill `found` from the first source of labels, and `used` with the tables that were read."""
-    pattern = Pattern(source.pattern) if source.pattern else None
+    pattern = Pattern(source.pattern, source.attributes) if source.pattern else None
     labels_in_names = pattern is not None and "label" in pattern.fields
     tables = None
     if source.labels:
@@ -75,24 +86,29 @@ def _fill_from_names(found: Scan, pattern: Pattern) -> None:
     """The pattern supplies what the table, if there is one, leaves open."""
     clips, found.clips = found.clips, []
     supplied: set[str] = set()
+    roles = [name for name in pattern.fields if name in ROLES]
+    if any(clip.rater and clip.label for clip in clips):  # A name is no rater's vote.
+        roles = [name for name in roles if name != "label"]
+    match = cache(pattern.match)
     for clip in clips:
-        fields = pattern.match(clip.path)
-        if fields is not None:
-            missing: dict[str, Any] = {n: v for n, v in fields.items() if not getattr(clip, n)}
-            supplied |= missing.keys()
-            found.clips.append(replace(clip, **missing))
-        elif all(getattr(clip, name) for name in pattern.fields):
+        if (fields := match(clip.path)) is not None:
+            missing: dict[str, Any] = {n: fields[n] for n in roles if not getattr(clip, n)}
+            attributes = {name: fields[name] for name in pattern.attributes if name in fields}
+            supplied.update(missing, attributes)
+            found.clips.append(replace(clip, **missing).with_attributes(attributes))
+        elif all(getattr(clip, name) for name in roles):
             found.clips.append(clip)
         else:
             found.problems.append(f"{clip.path} does not match the pattern {pattern.text}.")
-    gives = " and ".join(f"the {name}s" for name in pattern.fields if name in supplied)
+    nouns = (f"the {name}{'s' * (name in ROLES)}" for name in pattern.fields if name in supplied)
+    gives = " and ".join(nouns)
     found.account.append(f"The pattern {pattern.text} gives {gives or 'nothing'}.")
 
 
 def _settle_classes(found: Scan, source: Source) -> None:
     """Give each class one spelling, and leave out what is no class."""
     labels = {clip.label for clip in found.clips}
-    names = {label: "" if source.ratings_only else class_name(label) for label in labels}
+    names = {label: class_name(label) for label in labels}
     spelling = one_spelling(names.values())
     if any("." in name or "," in name for name in names.values()) and are_ratings(names.values()):
         raise SerError(
@@ -122,8 +138,10 @@ def _mostly_labelled(clips: list[Clip], labels: set[str]) -> set[Place]:
     return {place for place, count in votes.items() if 2 * count >= raters[place]}
 
 
-def _ignored_tables(recordings: Recordings, used: list[LabelTable]) -> list[str]:
-    read = {table.path.resolve() for table in used}
+def _ignored_tables(
+    recordings: Recordings, used: list[LabelTable], others: Sequence[Path] = ()
+) -> list[str]:
+    read = {path.resolve() for path in (*(table.path for table in used), *others)}
     # A Kaldi folder is listed as its wav.scp, also where its rows were read from `segments`.
     read |= {kaldi_files(path.parent).get(RECORDINGS, path) for path in read if kaldi_folder(path)}
     names = [recordings.name_of(path) for path in recordings.tables if path.resolve() not in read]

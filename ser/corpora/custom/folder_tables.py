@@ -62,13 +62,13 @@ class FolderTables:
         return found
 
     def label_from_folders(self, found: Scan) -> list[LabelTable]:
-        """Label the clips by their folders, and return the tables that gave them speakers."""
+        """Label the clips by their folders, and return the tables that say more of them."""
         for table in self.opened:
             table.take_numbered_files()
         naming = [t for t in self.opened if t.names_files() and not _is_by_chance(t)]
         for table in naming:
             table.roles.take("speaker", "session")
-        giving_speakers = [table for table in naming if "speaker" in table.roles.taken]
+        giving_speakers = [t for t in naming if "speaker" in t.roles.taken or t.roles.attributes]
         for table in giving_speakers:
             _fill_speakers(found, table)
         # If the folders give no labels either, the error first says why a table gave none.
@@ -206,17 +206,20 @@ def _is_by_chance(table: LabelTable) -> bool:
 
 
 def _fill_speakers(found: Scan, table: LabelTable) -> None:
-    rows = zip(table.files, table.roles.cells("speaker"), table.roles.cells("session"), strict=True)
-    who: dict[str, dict[tuple[str, str], None]] = {}
-    for paths, speaker, session in rows:
+    who: dict[str, list[int]] = {}
+    for row, paths in enumerate(table.files):
         if len(paths) == 1:
-            who.setdefault(paths[0], {})[speaker, session] = None
+            who.setdefault(paths[0], []).append(row)
+
+    def filled(clip: Clip, row: int) -> Clip:
+        given = {role: table.roles.cell(role, row) for role in ("speaker", "session")}
+        speaker, session = given["speaker"] or clip.speaker, given["session"] or clip.session
+        clip = replace(clip, speaker=speaker, session=session)
+        return clip.with_attributes(table.attributes_of(row))
+
     # A file with two speakers becomes two clips, which the listing names as a problem.
-    found.clips = [
-        replace(clip, speaker=speaker or clip.speaker, session=session or clip.session)
-        for clip in found.clips
-        for speaker, session in who.get(clip.path, [("", "")])
-    ]
+    versions = ([filled(c, row) for row in who.get(c.path, [])] or [c] for c in found.clips)
+    found.clips = [clip for clips in versions for clip in dict.fromkeys(clips)]
 
 
 def _listed_speakers(tables: list[LabelTable]) -> set[str]:

@@ -9,7 +9,8 @@ from ser.corpora.custom.judgements import Judgements
 from ser.corpora.custom.recordings import Recordings
 from ser.corpora.settings import Source
 from ser.errors import SerError
-from ser.metadata.label_studio import BOOKKEEPING, marks, value_for
+from ser.metadata.channels import Channels
+from ser.metadata.label_studio import BOOKKEEPING, Mark, marks, value_for
 from ser.metadata.labels import are_ratings, class_name, is_no_speech
 from ser.metadata.ratings import how_to_rate
 from ser.metadata.roles import Roles, how_to_set, usual_role, vocabulary
@@ -19,6 +20,8 @@ from ser.metadata.split_names import parts_named
 from ser.metadata.text import header_key
 
 FOOTERS = {"total", "totals", "sum", "grandtotal", "mean", "average"}
+FILES_TRIED = 50
+WHOLE_FILE = Mark(())
 
 
 class LabelTable:
@@ -115,6 +118,8 @@ class LabelTable:
             found.account.append(f"Table {self.name}: {self.roles.describe()}")
         if clock in CLOCK_NOTES:
             found.account.append(CLOCK_NOTES[clock])
+        if self._channels.from_zero:
+            found.account.append(f"{self.name} has a channel 0, so its 0 is the first, or left.")
         if unknown := ", ".join(self.roles.unknown_names):
             found.notes.append(f"{self.name} has no column {unknown} to ignore.")
         splits = (" ".join(set(column.sample())) for column in self.roles.candidates("split"))
@@ -150,6 +155,19 @@ class LabelTable:
                 f"{how_to_set('label')}.{how_to_rate([labels])}"
             )
         self.roles.take_times()
+        self._take_channel()
+
+    def _take_channel(self) -> None:
+        """Unasked, `channel` counts only if it names channels, and the files have several."""
+        if "channel" not in self.roles.chosen:
+            named = (c for c in self.roles.candidates("channel") if Channels(c).are_named())
+            paths = sorted(self.named)[:: len(self.named) // FILES_TRIED + 1]
+            if (column := next(named, None)) and not all(map(self.recordings.is_mono, paths)):
+                self.roles.taken["channel"] = column
+
+    @cached_property
+    def _channels(self) -> Channels:
+        return Channels(self.roles.taken.get("channel"))
 
     def _take_only_control(self) -> None:
         """Label Studio heads the labels with the name of their control, which can be anything."""
@@ -157,6 +175,9 @@ class LabelTable:
         values = _values(controls[0]) if len(controls) == 1 else []
         if 1 < len(set(values)) < len(values):
             self.roles.taken["label"] = controls[0]
+
+    def attributes_of(self, row: int, mark: Mark = WHOLE_FILE) -> dict[str, str]:
+        return {name: value_for(mark, c.cells[row]) for name, c in self.roles.attributes.items()}
 
     def _seconds(self, row: int) -> float:
         return self.recordings.seconds(self.files[row][0])
@@ -169,7 +190,7 @@ class LabelTable:
             return []
         clips = []
         try:
-            row_span = span_of(self.roles, row, clock)
+            row_span, channel = span_of(self.roles, row, clock), self._channels.of(row)
             for mark, label, ratings, rater in judgements.of(row):
                 span = span_of_mark(mark) or row_span
                 if span and span[1] - span[0] < MIN_SECONDS - 1e-6 and not is_no_speech(label):
@@ -177,19 +198,11 @@ class LabelTable:
                         f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
                         f"least is {MIN_SECONDS} s. Check its times."
                     )
-                speaker, session = (
-                    value_for(mark, self.roles.cell(role, row)) for role in ("speaker", "session")
-                )
-                attributes = tuple(
-                    (name, value_for(mark, column.cells[row]))
-                    for name, column in self.roles.attributes.items()
-                )
-                start, end = span or (None, None)
-                clips.append(
-                    Clip(
-                        path, label, speaker, session, start, end, ratings, None, attributes, rater
-                    )
-                )
+                speaker = value_for(mark, self.roles.cell("speaker", row))
+                session = value_for(mark, self.roles.cell("session", row))
+                part = (*(span or (None, None)), ratings, channel)
+                attributes = tuple(self.attributes_of(row, mark).items())
+                clips.append(Clip(path, label, speaker, session, *part, attributes, rater))
         except SerError as error:
             raise SerError(f"{path} {error}") from error
         return clips

@@ -3,10 +3,11 @@
 import os
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from ser.audio import decoding
+from ser.audio import containers, decoding
 from ser.corpora.base import recordings
 from ser.errors import SerError
 from ser.metadata.filenames import ANNOTATION_SUFFIXES, FileIndex, has_audio_suffix
@@ -67,6 +68,14 @@ class Recordings:
             if exact := self._at_written_path(cell, folder, may_be_absolute=not paths):
                 found[cell] = [exact]
         return [found[cell] for cell in cells]
+
+    def is_mono(self, path: str) -> bool:
+        """False for a file that cannot be read, which ingestion names."""
+        with suppress(SerError, OSError):
+            for stretch in containers.stretches(self.root / path, path, []):
+                if stretch.frame:
+                    return stretch.frame.layout.nb_channels == 1
+        return False
 
     def _seconds(self, path: str) -> float:
         """0 for a file that cannot be read, which ingestion names."""
