@@ -10,6 +10,11 @@ def main(params: Params) -> None:
     if not params.runs("scbamm"):
         skip("extract_frames")
         return
+    from ser.core.tables import read_record
+
+    if not read_record(layout.DATA / layout.AUDIO)["classes"]:  # SCBAMM needs them.
+        skip("extract_frames")
+        return
     from ser.audio.preprocessing import Preprocessed
     from ser.audio.settings import AudioSettings
     from ser.extraction.extract import extract_table

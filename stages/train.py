@@ -15,7 +15,12 @@ def main(params: Params) -> None:
         return
     from ser.systems import SYSTEMS
 
-    SYSTEMS[system].train(stage, layout.DATA, params)
+    if SYSTEMS[system].can_learn(layout.DATA):
+        SYSTEMS[system].train(stage, layout.DATA, params)
+        return
+    if stage == SYSTEMS[system].stages[-1]:
+        print(f"{system} is left out: it needs classes, and the corpus has only ratings.")
+    skip(stage)
 
 
 if __name__ == "__main__":

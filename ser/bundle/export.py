@@ -11,11 +11,17 @@ from ser.bundle.storage import Bundle, BundledGroup, write_bundle
 from ser.core import layout
 from ser.core.tables import DataFolder, read_record, read_table, stream_sequences
 from ser.crossval.checkpoints import ALL, load_checkpoints
+from ser.errors import SerError
 from ser.features.probe import probe_from_text
 from ser.systems import SYSTEMS
 
 
 def export(data: Path, summary: Path, system: str, folder: Path) -> None:
+    if not SYSTEMS[system].can_learn(data):
+        raise SerError(
+            f"export.system is {system}, which needs classes, and the corpus has only ratings. "
+            "Set it to best or baseline."
+        )
     manifest, corpus = read_table(data / layout.MANIFEST)
     made = read_record(data / layout.predictions(system))
     clips = sketches(signal for _, signal in stream_sequences(data / layout.AUDIO))
@@ -30,6 +36,7 @@ def export(data: Path, summary: Path, system: str, folder: Path) -> None:
         longest_clip_seconds=float(manifest["duration"].max()),
         held_out=json.loads(summary.read_bytes())[system],
         provenance=provenance,
+        ratings=made.get("ratings", []),
     )
     card = model_card(bundle, DataFolder(data))
     state = load_checkpoints(data, SYSTEMS[system].predicting_stages(), ALL)

@@ -16,6 +16,7 @@ from ser.core.tables import read_ids, read_table, stream_sequences, write_sequen
 from ser.errors import SerError, listed
 from ser.features.base import FeatureGroup
 from ser.features.registry import make_group, name_of
+from ser.metadata.manifest import classes_of
 
 
 def write_start(data: Path, name: str, groups: list[FeatureGroup]) -> None:
@@ -32,7 +33,7 @@ def write_start(data: Path, name: str, groups: list[FeatureGroup]) -> None:
     manifest, corpus = read_table(data / layout.MANIFEST)
     _refuse_heard(bundle.provenance, name, corpus["corpora"], data / layout.AUDIO)
 
-    labels = sorted(set(manifest["label"]))
+    labels = classes_of(manifest)
     matches = matched(labels, bundle.classes)
     notes = [
         f"It started from a model of {', '.join(bundle.provenance.corpora)}.",

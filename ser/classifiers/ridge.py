@@ -37,15 +37,17 @@ def fit(
     copies: Sequence[np.ndarray],
     rows: np.ndarray,
     targets: Targets,
+    ideal: np.ndarray,
     scaling: Scaling,
     penalty: float,
     start: np.ndarray | None = None,
 ) -> tuple[State, np.ndarray]:
-    """The head, and (copies, clips, classes) scores from heads fitted without the speaker.
+    """The head, and (copies, clips, outputs) scores from heads fitted without the speaker.
 
     The training clips are `rows` of each matrix in `copies`, the first of which is clean. A large
     training part is solved in shards whose weights are averaged, which takes linear time.
 
+    `ideal` holds each clip's wanted outputs, with NaN where it has none, and the classes' first.
     `start` holds another head's (values, classes) weights. This head then adds a share of whatever
     it could not learn of that one's scores: as much as helps on the held-out speakers.
     """
@@ -58,8 +60,8 @@ def fit(
     clips, classes, width = np.arange(len(rows)), len(targets.classes), len(scaling.gain)
     degraded = len(copies) - 1
     shares = [CLEAN_SHARE, *[(1 - CLEAN_SHARE) / degraded] * degraded] if degraded else [1]
-    weights = np.outer(shares, targets.balancing_weights()[targets.labels])
-    wanted = ideal = np.tile(np.eye(classes)[targets.labels] - 1 / classes, (len(copies), 1, 1))
+    weights = np.outer(shares, targets.clip_weights())
+    wanted = ideal = np.tile(ideal, (len(copies), 1, 1))
     if start is not None:
         started = np.hstack([centred(block) @ start for block in blocks(clips, BLOCK)])
         start_bias = -np.average(started[0], axis=0, weights=weights[0])
@@ -83,15 +85,26 @@ def fit(
     for fold in np.unique(fold_of):
         for block in blocks(np.flatnonzero(fold_of == fold), BLOCK):
             held_out[:, block] = centred(block) @ heads[:-1, fold] + heads[-1, fold]
-    head, scored, trust = heads[:, 0, :classes], held_out[..., :classes], 0.0
+    outputs = ideal.shape[2]
+    head, scored, trust = heads[:, 0, :outputs].copy(), held_out[..., :outputs], 0.0
     if start is not None:
-        unlearnt = (wanted - held_out)[..., classes:]
-        trust = _trust(unlearnt, ideal - scored, weights)
-        head = head + trust * (np.vstack([start, start_bias]) - heads[:, 0, classes:])
-        scored = scored + trust * unlearnt
-    head = head.astype(np.float32)
+        unlearnt, errors = (wanted - held_out)[..., outputs:], (ideal - scored)[..., :classes]
+        trust = _trust(*(each[:, targets.classed] for each in (unlearnt, errors, weights)))
+        head[:, :classes] += trust * (np.vstack([start, start_bias]) - heads[:, 0, outputs:])
+        scored[..., :classes] += trust * unlearnt
     state = {"centre": scaling.centres.mean(axis=0), "gain": scaling.gain, "trust": np.array(trust)}
     return state | {"weight": head[:-1], "bias": head[-1]}, scored
+
+
+def class_outputs(targets: Targets) -> np.ndarray:
+    """What a perfect head would score for each clip and class."""
+    count = len(targets.classes)
+    ideal = np.vstack([np.eye(count) - 1 / max(count, 1), np.full(count, np.nan)])
+    return ideal[targets.labels]
+
+
+def some_outputs(head: State, outputs: slice) -> State:
+    return head | {"weight": head["weight"][:, outputs].copy(), "bias": head["bias"][outputs]}
 
 
 def scores(head: State, values: np.ndarray) -> np.ndarray:
@@ -120,12 +133,26 @@ def _solve(
     values, wanted = values.reshape(len(fold_of), -1), wanted.reshape(len(fold_of), -1)
     kernel = tensor(values @ values.T).add_(1)  # The 1 is the bias.
     kernel.diagonal().add_(tensor(1 / weights.ravel()))
+    duals = np.zeros((len(values), folds + 1, wanted.shape[1]), np.float32)
+    # Outputs that the same clips have share a solve. With nothing missing, that is all of them.
+    patterns, pattern_of = np.unique(~np.isnan(wanted.T), axis=0, return_inverse=True)
+    for number, known in enumerate(patterns):
+        rows, outputs = np.flatnonzero(known), np.flatnonzero(pattern_of == number)
+        own = kernel if known.all() else kernel[rows][:, rows]
+        solved = _duals(own, tensor(wanted[np.ix_(rows, outputs)]), fold_of[rows], folds)
+        duals[np.ix_(rows, range(folds + 1), outputs)] = solved
+    joined = duals.reshape(len(values), -1)
+    return np.vstack([values.T @ joined, joined.sum(axis=0)]).reshape(-1, *duals.shape[1:])
+
+
+def _duals(
+    kernel: torch.Tensor, wanted: torch.Tensor, fold_of: np.ndarray, folds: int
+) -> np.ndarray:
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
-    dual = inverse @ tensor(wanted)
+    dual = inverse @ wanted
     duals = [dual]
     for fold in range(1, folds + 1):
         held = torch.from_numpy(fold_of == fold).to(dual.device)
         rows = inverse[held]
         duals.append(dual - rows.T @ torch.linalg.solve(rows[:, held], dual[held]))
-    joined = torch.cat(duals, dim=1).cpu().numpy()
-    return np.vstack([values.T @ joined, joined.sum(axis=0)]).reshape(-1, folds + 1, dual.shape[1])
+    return torch.stack(duals, dim=1).cpu().numpy()

@@ -1,10 +1,14 @@
 """What a fit leaves behind: named arrays, which safetensors stores and any host can read."""
 
+from collections.abc import Iterator, Mapping, Sequence
+
 import numpy as np
 
 State = dict[str, np.ndarray]
 Groups = dict[str, np.ndarray]
 """A (clips, values) matrix for each feature group."""
+Copies = Mapping[str, Sequence[np.ndarray]]
+"""For each group, a (clips, values) matrix of the clean clips and one for each degraded copy."""
 Clip = dict[str, np.ndarray]
 """One clip's values in each feature group."""
 
@@ -32,3 +36,8 @@ def concatenate(groups: Groups) -> np.ndarray:
 
 def blocks(values: np.ndarray, size: int = 1024) -> list[np.ndarray]:
     return [values[start : start + size] for start in range(0, len(values) or 1, size)]
+
+
+def clean_blocks(copies: Copies, rows: np.ndarray) -> Iterator[Groups]:
+    """These rows of the clean clips, a block at a time."""
+    return ({name: own[0][block] for name, own in copies.items()} for block in blocks(rows))

@@ -19,11 +19,12 @@ from ser.core.state import State, part
 from ser.core.tables import DataFolder, read_record, write_table
 from ser.crossval.checkpoints import ALL, load_checkpoints
 from ser.crossval.resuming import mark_finished
+from ser.metadata.manifest import classes_of, predicted_columns, ratings_of
 from ser.splits.parts import DEV, TEST, in_part, read_clips
 from ser.splits.targets import Targets
 
 OVERCONFIDENT = (
-    "A training part has no second known speaker to calibrate on, so probabilities run high for "
+    "A training part has no second known speaker to calibrate on, so the model is too sure of "
     "new voices."
 )
 
@@ -57,9 +58,11 @@ class Fold:
 class CrossValidation:
     """The folds of a `data` folder, and the place where a stage leaves what it fitted."""
 
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, with_ratings: bool = False) -> None:
+        """Without ratings, a fold trains on the clips that have a class, and predicts all."""
         self.data = data
         self.clips = read_clips(DataFolder(data))
+        self.ratings = ratings_of(self.clips).iloc[:, : None if with_ratings else 0]
         self._by_corpus = read_record(data / layout.FOLDS)["scheme"] == "corpus"
         numbers = self.clips["fold"].to_numpy()
         held_out = {f"fold-{n}": numbers == n for n in np.unique(numbers[numbers >= 0])}
@@ -106,19 +109,24 @@ class CrossValidation:
     def write_predictions(
         self, system: str, results: dict[str, Arrays], record: dict[str, Any]
     ) -> None:
-        """Join each fold's `probabilities`, a row for each `held_out` clip, with the labels."""
-        classes = sorted(set(self.clips["label"]))
+        """Join the `probabilities` and `ratings` of each fold's `held_out` clips with the truth."""
+        classes = classes_of(self.clips)
+        rated = np.zeros((len(self.clips), self.ratings.shape[1], 3))
         chances = np.zeros((len(self.clips), len(classes)))
-        predicted = np.empty(len(self.clips), object)
+        predicted = np.full(len(self.clips), "", object)
         for fold, result in self.tested(results):
-            columns = np.array([classes.index(name) for name in fold.targets.classes])
             rows, probabilities = fold.held_out, result["probabilities"]
-            chances[np.ix_(rows, columns)] = probabilities
-            predicted[rows] = np.take(fold.targets.classes, probabilities.argmax(1))
+            if own := fold.targets.classes:
+                chances[np.ix_(rows, [classes.index(name) for name in own])] = probabilities
+                predicted[rows] = np.take(own, probabilities.argmax(1))
+            if rated.size:
+                rated[rows] = result["ratings"]
         table = self.clips.filter(["id", "speaker", "fold", "split", "label"])
         table = table.assign(predicted=predicted)
         table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
-        record = {"classes": self.folds[-1].targets.classes, **record}
+        for place, name in enumerate(self.ratings):
+            table[name], table[predicted_columns(name)] = self.ratings[name], rated[:, place]
+        record = {"classes": self.folds[-1].targets.classes, "ratings": [*self.ratings], **record}
         if not all(fold.by_speaker for fold in self.folds):
             record["notes"] = [*record["notes"], OVERCONFIDENT]
         for split in (DEV, TEST):
@@ -129,14 +137,15 @@ class CrossValidation:
         return ((fold, results[fold.name]) for fold in self.folds if len(fold.held_out))
 
     def _fold(self, name: str, held_out: np.ndarray) -> Fold:
-        train = self.clips[~held_out]
+        trains = ~held_out & ((self.clips["label"] != "") | self.ratings.notna().any(axis=1))
+        train, ratings = self.clips[trains], self.ratings[trains].to_numpy(float)
         by_speaker = train["session"].nunique() > 1
         same_audio = "recording" if "recording" in train else "audio_hash"  # In format 1.
         apart = "session" if by_speaker else same_audio
-        targets = Targets.of(train["label"].tolist(), train[apart].tolist())
+        targets = Targets.of(train["label"].tolist(), train[apart].tolist(), ratings)
         test, dev = (np.flatnonzero(held_out & in_part(self.clips, s)) for s in (TEST, DEV))
         corpora = pd.factorize(train["corpus"])[0] if self._by_corpus else None
-        return Fold(name, np.flatnonzero(~held_out), test, dev, targets, by_speaker, corpora)
+        return Fold(name, np.flatnonzero(trains), test, dev, targets, by_speaker, corpora)
 
     def _write_curves(self, stage: str, results: dict[str, Arrays]) -> None:
         rows = [

@@ -16,8 +16,8 @@ from ser.crossval.unfamiliar import with_familiarity
 
 
 class GroupFolds(CrossValidation):
-    def __init__(self, data: Path) -> None:
-        super().__init__(data)
+    def __init__(self, data: Path, with_ratings: bool = False) -> None:
+        super().__init__(data, with_ratings)
         names = json.loads((data / layout.GATHERED).read_bytes())
         self._tables = {name: data / layout.features(name) for name in names}
         ids = self.clips["id"]

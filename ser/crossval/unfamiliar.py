@@ -7,11 +7,8 @@ import numpy as np
 
 from ser.classifiers import familiarity
 from ser.core.cache import Arrays
-from ser.core.state import State, blocks, nested
+from ser.core.state import Copies, State, clean_blocks, nested
 from ser.crossval.folds import Fold
-
-Copies = Mapping[str, Sequence[np.ndarray]]
-"""For each group, a (clips, values) matrix of the clean clips and one for each degraded copy."""
 
 WIDE = 512
 """A narrower group takes some new speakers for another source, so it counts only if alone."""
@@ -33,7 +30,7 @@ def with_familiarity(
     for name, own in (wide or copies).items():
         used = (columns or {}).get(name, ())
         state |= nested(name, familiarity.fit(own, fold.train, targets, used))
-    clean = ({name: own[0][rows] for name, own in copies.items()} for rows in blocks(fold.held_out))
+    clean = clean_blocks(copies, fold.held_out)
     unfamiliar = np.concatenate([familiarity.unfamiliarity(state, groups) for groups in clean])
     softer = familiarity.tempered(
         result["probabilities"], familiarity.softening(unfamiliar, misfit)

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from ser.evaluation.intervals import TAIL, Interval
 from ser.evaluation.rounding import stored
+from ser.metadata.manifest import predicted_columns
 
 SCORES = ("ccc", "pearson", "mae")
 FEWEST_CLIPS = 3
@@ -122,11 +123,6 @@ class RatingScores:
         # A speaker with most of the clips makes the others count for less.
         reach = stdtrit(max(1 / (shares @ shares) - 1, 1), 1 - TAIL) * error
         return float(back(middle - reach)), float(back(middle + reach))
-
-
-def predicted_columns(rating: str) -> list[str]:
-    """Those of a table of predictions: the value, and the ends of its interval."""
-    return [f"predicted_{rating}{bound}" for bound in ("", "_low", "_high")]
 
 
 def independent_units(voices: ArrayLike) -> np.ndarray:

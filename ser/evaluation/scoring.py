@@ -98,7 +98,9 @@ def read_systems(data: Path, systems: Sequence[str]) -> list[SystemScores]:
     if not classes_of(folder.read(layout.MANIFEST)[0]):
         systems = [name for name in systems if name in folder.systems]
     if not systems:
-        raise SerError("There is no system to score. List at least one, such as baseline.")
+        raise SerError(
+            "There is no system to score. Switch on at least one, such as systems.baseline."
+        )
     return [SystemScores(folder, name) for name in systems]
 
 

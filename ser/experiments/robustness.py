@@ -24,17 +24,16 @@ from ser.crossval.checkpoints import load_checkpoints
 from ser.crossval.folds import CrossValidation
 from ser.errors import SerError, listed, suggestion
 from ser.evaluation.marks import marks_of
-from ser.evaluation.metrics import reliability, uar
 from ser.evaluation.rounding import fraction, percent
+from ser.evaluation.scoring import Scores
+from ser.experiments.answers import predictions_table
 from ser.extraction.extract import UNPREPARED, extract
 from ser.features.registry import make_group
 from ser.prediction.inference import Recording, by_recording
 from ser.prediction.labelling import prediction_of
-from ser.prediction.results import Vocabulary
+from ser.prediction.results import Prediction, Vocabulary
 from ser.prediction.segmenting import Utterance, utterances
 from ser.systems import SYSTEMS
-
-COLUMNS = ("Condition", "Like training's copies", "UAR", "Loss", "ECE", "Unfamiliar")
 
 
 def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> str:
@@ -46,10 +45,11 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
         raise SerError(f"{data / layout.PREDICTIONS} holds no predictions of {system}. {advice}")
     made = read_record(data / layout.predictions(system))
     groups = {r["group"]: make_group(r["group"], r["options"]) for r in made["features"]}
-    folds = CrossValidation(data)
-    audio, labels = data / layout.AUDIO, folds.clips.set_index("id")["label"]
-    rows_by_id(read_ids(audio), labels.index, audio)
-    fold_of = {labels.index[row]: fold for fold in folds.folds for row in fold.test}
+    ratings = made.get("ratings", [])
+    folds, vocabulary = CrossValidation(data, bool(ratings)), Vocabulary(made["classes"], ratings)
+    audio, clips = data / layout.AUDIO, folds.clips.set_index("id", drop=False)
+    rows_by_id(read_ids(audio), clips.index, audio)
+    fold_of = {clips.index[row]: fold for fold in folds.folds for row in fold.test}
 
     @cache
     def state_of(fold: str) -> State:
@@ -64,42 +64,50 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
         for rows in zip(*tables, strict=True):
             yield {name: row for name, (_, row) in zip(groups, rows, strict=True)}
 
-    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> tuple[float, list[str]]:
-        """The UAR, and the cells that follow its loss."""
-
+    def predictions(title: str, change: Callable[[np.ndarray], np.ndarray]) -> list[Prediction]:
         def segmented(clip: tuple[str, np.ndarray]) -> tuple[Recording, list[Utterance]]:
             return Recording(clip[0]), list(utterances(iter([change(clip[1])]), clip[0]))
 
-        clips = parallel_map(segmented, stream_sequences(audio, fold_of))
-        predicted = {}
-        for clip in progress(by_recording(clips, features), title, len(fold_of)):
+        found, cut = [], parallel_map(segmented, stream_sequences(audio, fold_of))
+        for clip in progress(by_recording(cut, features), title, len(fold_of)):
             fold = fold_of[clip.path]
             for values in clip.outputs:
                 values |= SYSTEMS[system].predict(state_of(fold.name), values)
-            predicted[clip.path] = prediction_of(clip, Vocabulary(fold.targets.classes), [])
-        true, found = labels[list(predicted)].to_numpy(), predicted.values()
-        named = np.array([each.label for each in found])
-        confidence = [max(each.probabilities.values(), default=0) for each in found]
-        unfamiliar = np.mean([each.unfamiliar for each in found])
-        error = reliability(true == named, confidence).error
-        return uar(true, named), [fraction(error), percent(unfamiliar)]
+            found.append(prediction_of(clip, Vocabulary(fold.targets.classes, ratings), []))
+        return found
 
-    clean, more = score("As recorded", lambda clip: clip)
-    cells = [["As recorded", "", percent(clean), "", *more]]
+    def score(title: str, change: Callable[[np.ndarray], np.ndarray]) -> Scores:
+        found = predictions(title, change)
+        table = predictions_table(clips.loc[[each.path for each in found]], found, vocabulary)
+        return Scores(table, False, system, ratings)
+
+    clean = score("As recorded", lambda clip: clip)
+    rows = [_row("As recorded", "", clean, clean)]
     for name in conditions:
-        changed, more = score(name, CONDITIONS[name])
         seen = "yes" if CONDITIONS[name].in_training and made.get("degraded") else "no"
-        cells.append([name, seen, percent(changed), percent(clean - changed), *more])
-    rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
+        rows.append(_row(name, seen, score(name, CONDITIONS[name]), clean))
 
     flags = read_record(data / layout.MANIFEST) | read_record(data / layout.FOLDS)
     # Each clip is labelled alone here, so nothing adapts.
     flags["transductive"] = made["transductive"] and not made.get("adapted")
     title = ", ".join([system, *marks_of(flags)])
-    method = "Percent, on held-out clips. ECE is a fraction."
+    method = "Percent, on held-out clips. ECE and CCC are fractions."
     text = f"# Robustness: {title}\n\n{method}\n\n{markdown_table(rows)}\n"
     write_text(out, text)
     return text
+
+
+def _row(condition: str, seen: str, scores: Scores, clean: Scores) -> dict[str, str]:
+    row = {"Condition": condition, "Like training's copies": seen}
+    if scores.classes and clean.classes:
+        uar, error = scores.classes.pooled.uar, scores.classes.reliability.error
+        loss = "" if scores is clean else percent(clean.classes.pooled.uar - uar)
+        row |= {"UAR": percent(uar), "Loss": loss, "ECE": fraction(error)}
+    for name in clean.ratings:
+        own = scores.ratings.get(name)
+        row[f"CCC of {name}"] = fraction(own.pooled.ccc) if own else ""
+        row[f"{name} in its interval"] = percent(own.coverage) if own else ""
+    return row | {"Unfamiliar": percent(scores.table["unfamiliar"].mean())}
 
 
 def _chosen(only: Sequence[str]) -> list[str]:

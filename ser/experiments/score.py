@@ -16,16 +16,16 @@ from ser.errors import SerError
 from ser.evaluation import metrics
 from ser.evaluation.classes import among
 from ser.evaluation.marks import marks_of
-from ser.evaluation.ratings import predicted_columns
 from ser.evaluation.rounding import percent, stored
 from ser.evaluation.scoring import Scores
 from ser.evaluation.tables import class_cells, rating_cells, text_table
+from ser.experiments.answers import predictions_table
 from ser.ingestion.clips import signals
 from ser.ingestion.ingest import list_source, refuse_bad_clips, survey
 from ser.metadata.manifest import classes_of, ratings_of
 from ser.metadata.text import some
 from ser.prediction.model import Classes, Model
-from ser.prediction.results import NO_SPEECH
+from ser.prediction.results import NO_SPEECH, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,6 @@ def _seen(
 
 
 def _predictions(model: Model, clips: pd.DataFrame, adapt: bool, classes: Classes) -> pd.DataFrame:
-    """A clip with no speech gets no ratings, so it counts in no rating's score."""
     units = clips["speaker" if adapt and model.adapts_by_speaker() else "corpus"]
     calls = [own for _, own in clips.groupby(units)]
     clips = pd.concat(calls, ignore_index=True)
@@ -159,20 +158,7 @@ def _predictions(model: Model, clips: pd.DataFrame, adapt: bool, classes: Classe
         for own in calls
     )
     found = list(progress(chain.from_iterable(streams), "Labelling", len(clips)))
-    names = [*model.limited_to(classes), NO_SPEECH]
-    chances = pd.DataFrame([each.probabilities for each in found], columns=names)
-    table = clips[["id", "speaker", "label"]].assign(
-        fold=1,
-        predicted=[each.label or "" for each in found],
-        unfamiliar=[each.unfamiliar for each in found],
-    )
-    for name, true in ratings_of(clips).filter(model.ratings).items():
-        table[name] = true.where(table["predicted"] != NO_SPEECH)
-        table[predicted_columns(name)] = [
-            (each.ratings[name], *each.rating_intervals[name]) if each.ratings else (np.nan,) * 3
-            for each in found
-        ]
-    return table.join(chances.astype(float).fillna(0).add_prefix("p_"))
+    return predictions_table(clips, found, Vocabulary(model.limited_to(classes), model.ratings))
 
 
 def _findings(scores: Scores, possible: list[str]) -> list[str]:

@@ -32,6 +32,11 @@ def ratings_of(clips: pd.DataFrame) -> pd.DataFrame:
     return _under(clips, RATING)
 
 
+def predicted_columns(rating: str) -> list[str]:
+    """A rating's columns in a table of predictions: its value, and the ends of its interval."""
+    return [f"predicted_{rating}{bound}" for bound in ("", "_low", "_high")]
+
+
 def attributes_of(clips: pd.DataFrame) -> pd.DataFrame:
     return _under(clips, ATTRIBUTE)
 

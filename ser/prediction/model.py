@@ -69,7 +69,7 @@ class Model:
         marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
         if adapt:
             recordings: Iterable[Recording] = self._adapted(paths, sample_rate, possible)
-            fewest = self._system.adaptation().fewest_clips(self._state)
+            fewest = self._system.adaptation(self._state).fewest_clips(self._state)
             is_enough = sum(len(each.outputs) for each in recordings) >= fewest
             marks.append(
                 ADAPTED if is_enough else f"not adapted, which takes {fewest} clips or more"
@@ -99,7 +99,7 @@ class Model:
         return map(embedding_of, self._run(paths, sample_rate, self._embedded))
 
     def adapts_by_speaker(self) -> bool:
-        return self._system.adaptation().is_by_speaker(self._state)
+        return self._system.adaptation(self._state).is_by_speaker(self._state)
 
     def limited_to(self, names: Classes) -> list[str]:
         """The model's classes for these names, which may be one text with commas. None is all."""
@@ -134,7 +134,7 @@ class Model:
     def _adapted(
         self, paths: Any, sample_rate: float | None, possible: np.ndarray
     ) -> list[Recording]:
-        adaptation = self._system.adaptation()
+        adaptation = self._system.adaptation(self._state)
 
         def scores(clip: Clip) -> Arrays:
             return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}

@@ -1,28 +1,55 @@
-"""The labels of a training part, and the speaker-disjoint folds inside it."""
+"""The classes and ratings of a training part, and the speaker-disjoint folds inside it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+NO_CLASS = -1
+
 
 @dataclass(frozen=True)
 class Targets:
-    """Classes and sessions are numbered as they first appear, so their names change nothing."""
+    """Classes and sessions are numbered as they first appear, so their names change nothing.
+
+    Only a system that predicts ratings gets `ratings`, and clips whose label is `NO_CLASS`.
+    """
 
     classes: list[str]
     labels: np.ndarray
     sessions: np.ndarray
+    ratings: np.ndarray
+    """(clips, ratings), with NaN where one is missing."""
 
     @classmethod
-    def of(cls, labels: Sequence[str], sessions: Sequence[str]) -> "Targets":
-        return cls(list(dict.fromkeys(labels)), _numbered(labels), _numbered(sessions))
+    def of(
+        cls, labels: Sequence[str], sessions: Sequence[str], ratings: np.ndarray | None = None
+    ) -> "Targets":
+        """An empty label is no class."""
+        classes = list(dict.fromkeys(filter(None, labels)))
+        numbers = _numbered(["", *labels])[1:] + NO_CLASS
+        rated = np.zeros((len(labels), 0)) if ratings is None else ratings
+        return cls(classes, numbers, _numbered(sessions), rated)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: np.ndarray) -> "Targets":
-        return Targets(self.classes, self.labels[rows], self.sessions[rows])
+        return Targets(self.classes, self.labels[rows], self.sessions[rows], self.ratings[rows])
+
+    @property
+    def classed(self) -> np.ndarray:
+        """The rows that have a class."""
+        return np.flatnonzero(self.labels != NO_CLASS)
+
+    def names(self) -> np.ndarray:
+        """Each clip's class, or "" for none."""
+        return np.take([*self.classes, ""], self.labels)
+
+    def clip_weights(self) -> np.ndarray:
+        """Each clip has its class's balancing weight, or else 1."""
+        of_classes = self[self.classed].balancing_weights() if len(self.classed) else []
+        return np.append(of_classes, 1.0)[self.labels]
 
     def balancing_weights(self) -> np.ndarray:
         """A weight for each class that makes all count alike. It averages 1 over the clips."""
@@ -36,7 +63,7 @@ class Targets:
         if (count := min(count, len(np.unique(self.sessions)))) > 1:
             # GroupKFold deals the highest of equally large groups first, and we want the earliest.
             for seen, held in GroupKFold(count).split(self.labels, groups=-self.sessions):
-                if len(np.unique(self.labels[seen])) > 1:
+                if not self.classes or len(set(self.labels[seen]) - {NO_CLASS}) > 1:
                     yield seen, held
 
     def sample(self, most: int, seed: int) -> np.ndarray:

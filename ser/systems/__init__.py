@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ser.classifiers import familiarity
+from ser.core.layout import MANIFEST
 from ser.core.params import Params
 from ser.core.registry import Registry
 from ser.core.settings import Settings
@@ -27,6 +28,9 @@ class System(ABC):
     place = 10
     """Lower places come first in a new project's parameters, and so in its tables."""
 
+    predicts_ratings = False
+    """If so, it also runs on a corpus with no classes, where its probabilities are empty."""
+
     @abstractmethod
     def train(self, stage: str, data: Path, params: Params) -> None:
         """Run one of its stages on every fold."""
@@ -35,17 +39,24 @@ class System(ABC):
     def probabilities(self, state: State, clip: Clip) -> np.ndarray:
         """One clip's. `state` holds what the `predicting_stages` fitted, nested by stage."""
 
+    def ratings(self, state: State, clip: Clip) -> np.ndarray:
+        """A row for each rating: its value, and the ends of its interval."""
+        raise NotImplementedError
+
     def embedding(self, state: State, clip: Clip) -> np.ndarray:
         """A vector for one clip, in which clips that sound alike to the system lie close."""
         return concatenate(familiarity.pooled(clip))
 
     def predict(self, state: State, clip: Clip) -> State:
-        """One clip's `probabilities`, its `unfamiliarity`, and the `softening` that this caused."""
+        """One clip's `probabilities`, `unfamiliarity`, the `softening` for that, and `ratings`."""
         known = part(state, f"{self.stages[-1]}.familiarity")
         unfamiliar = familiarity.unfamiliarity(known, as_groups(familiarity.pooled(clip)))[0]
         softening = familiarity.softening(unfamiliar, self.misfit(state, clip))
         chances = familiarity.tempered(self.probabilities(state, clip), softening)
-        return {"probabilities": chances, "unfamiliarity": unfamiliar, "softening": softening}
+        outputs = {"probabilities": chances, "unfamiliarity": unfamiliar, "softening": softening}
+        if part(state, f"{self.stages[-1]}.ratings"):
+            outputs["ratings"] = self.ratings(state, clip)
+        return outputs
 
     def misfit(self, state: State, clip: Clip) -> float:
         """How far the clip's scores lie from any class's, where 1 is usual."""
@@ -54,11 +65,17 @@ class System(ABC):
     def predicting_stages(self) -> Sequence[str]:
         return self.stages
 
+    def can_learn(self, data: Path) -> bool:
+        from ser.core.tables import read_table
+        from ser.metadata.manifest import classes_of
+
+        return self.predicts_ratings or bool(classes_of(read_table(data / MANIFEST)[0]))
+
     def check(self, params: Params) -> None:
         """Refuse parameters that are each valid, but do not go together."""
         return
 
-    def adaptation(self) -> "Adaptation":
+    def adaptation(self, state: State) -> "Adaptation":
         raise SerError(
             "Adaptation needs a model of `best`. Set export.system to best and run `dvc repro`."
         )

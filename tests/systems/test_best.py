@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
@@ -36,7 +38,7 @@ def test_held_out_scores_equal_refitting_without_the_speaker():
     noisy = values + np.random.default_rng(1).normal(0, 0.3, values.shape).astype(np.float32)
     copies, rows = [values, noisy], np.arange(len(values))
     scaling = fit_scaling(copies, rows, targets, None)
-    head, held_out = ridge.fit(copies, rows, targets, scaling, penalty=0.7)
+    head, held_out = ridge.fit(copies, rows, targets, ridge.class_outputs(targets), scaling, 0.7)
 
     scaled = (np.vstack(copies) - values.mean(axis=0)) * scaling.gain
     inputs = np.c_[scaled, np.ones(len(scaled))]
@@ -202,6 +204,6 @@ def test_labels_that_say_nothing_give_probabilities_near_chance():
 
 def test_without_speakers_the_values_that_follow_the_classes_still_count_most():
     values, targets = wide(4, 0)
-    alone = Targets(targets.classes, targets.labels, np.arange(len(values)))
+    alone = replace(targets, sessions=np.arange(len(values)))
     gain = fit_scaling([values], np.arange(len(values)), alone, None).gain * values.std(axis=0)
     assert gain[:4].min() > 2 * gain[12:].max()

@@ -1,4 +1,4 @@
-"""The baseline: a linear SVM on the concatenated groups."""
+"""The baseline: a linear SVM on the concatenated groups, and a ridge regression for ratings."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ class Baseline(System):
     defaults = {"baseline": LinearSvmSettings(c=(10, 100, 1))}  # noqa: RUF012
     stages = ("baseline",)
     place = 1
+    predicts_ratings = True
 
     def train(self, stage: str, data: Path, params: Params) -> None:
         from ser.systems.baseline.training import train_baseline
@@ -26,8 +27,14 @@ class Baseline(System):
 
         return model.probabilities(part(state, "baseline"), as_groups(clip))[0]
 
+    def ratings(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.baseline import model
+
+        return model.rated(part(state, "baseline"), as_groups(clip))[0]
+
     def embedding(self, state: State, clip: Clip) -> np.ndarray:
-        return scale(part(state, "baseline.scaler"), concatenate(clip))
+        scaler = part(state, "baseline.scaler") or part(state, "baseline.rating_head")
+        return scale(scaler, concatenate(clip))
 
 
 SYSTEM = Baseline()

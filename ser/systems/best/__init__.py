@@ -6,6 +6,7 @@ import numpy as np
 
 from ser.core.params import Params
 from ser.core.state import Clip, State, as_groups, part
+from ser.errors import SerError
 from ser.systems import Adaptation, System
 from ser.systems.best.settings import DEFAULTS
 
@@ -14,6 +15,7 @@ class Best(System):
     defaults = DEFAULTS
     stages = ("best",)
     place = 4
+    predicts_ratings = True
 
     def train(self, stage: str, data: Path, params: Params) -> None:
         from ser.systems.best.training import train_best
@@ -24,6 +26,11 @@ class Best(System):
         from ser.systems.best import model
 
         return model.probabilities(part(state, "best"), as_groups(clip))[0]
+
+    def ratings(self, state: State, clip: Clip) -> np.ndarray:
+        from ser.systems.best import model
+
+        return model.rated(part(state, "best"), as_groups(clip))[0]
 
     def misfit(self, state: State, clip: Clip) -> float:
         from ser.systems.best import model
@@ -36,9 +43,11 @@ class Best(System):
 
         return model.weighted(part(state, "best"), as_groups(clip))[0]
 
-    def adaptation(self) -> Adaptation:
+    def adaptation(self, state: State) -> Adaptation:
         from ser.systems.best.adaptation import BestAdaptation
 
+        if "best.means" not in state:
+            raise SerError("Adaptation is for classes, and this model has only ratings. Omit it.")
         return BestAdaptation()
 
 

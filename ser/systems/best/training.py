@@ -11,19 +11,22 @@ from ser.classifiers import ridge
 from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
-from ser.core.state import Groups, State, blocks, nested
+from ser.core.state import Groups, State, clean_blocks, nested
 from ser.core.tables import read_record, stream_sequences
 from ser.crossval.checkpoints import ALL
 from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
 from ser.crossval.unfamiliar import with_familiarity
+from ser.errors import SerError
 from ser.systems.best import adaptation, fitting, model
 
 SHARDED = "At this size the ridge heads are solved in shards and averaged."
 
 
 def train_best(data: Path, adapt: bool) -> None:
-    folds, start = CrossValidation(data), _read_start(data / layout.START)
+    folds, start = CrossValidation(data, with_ratings=True), _read_start(data / layout.START)
+    if adapt and not folds.folds[-1].targets.classes:
+        raise SerError("best.adapt needs classes, and this corpus has only ratings. Unset it.")
     tables = {
         folder.name: sorted(folder.glob("*.parquet"), key=lambda table: int(table.stem))
         for folder in sorted((data / layout.COPIES).glob("[!.]*/"))
@@ -78,12 +81,11 @@ def _fit(
     """`together` names, for each clip, those that it is adapted with."""
     copies = {name: [spool.rows() for spool in own] for name, own in spools.items()}
     state = fitting.fit(copies, fold.train, fold.targets, fold.corpora, start)
-    if not fold.by_speaker:  # Without speakers, adaptation has no speaker's offset to remove.
+    if "total" in state and not fold.by_speaker:  # Adaptation has no speaker's offset to remove.
         state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
 
     def of_clean(function: Callable[[State, Groups], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        clean = ({name: own[0][block] for name, own in copies.items()} for block in blocks(rows))
-        return np.vstack([function(state, groups) for groups in clean])
+        return np.vstack([function(state, groups) for groups in clean_blocks(copies, rows)])
 
     scores = of_clean(model.head_scores, fold.held_out)
     held_out = model.calibrated(state, scores)
@@ -98,4 +100,6 @@ def _fit(
                 )
     trust = np.array(max(state[f"head.{name}.trust"] for name in copies))
     result = nested("state", state) | {"probabilities": held_out, "trust": trust}
+    if fold.targets.ratings.size:
+        result["ratings"] = of_clean(model.rated, fold.held_out)
     return with_familiarity(result, fold, copies, columns, model.misfit(state, scores))

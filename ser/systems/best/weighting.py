@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from ser.classifiers.ratings import standardised
 from ser.classifiers.ridge import Scaling
 from ser.splits.targets import Targets
 
@@ -17,6 +18,39 @@ LEAST_CONTRAST = 0.05
 MOST_CLIPS, VALUES_AT_ONCE = 6000, 2**24
 
 
+class _Effect:
+    """Least squares for: a clip is its emotion's effect plus its speaker's."""
+
+    def __init__(self, design: np.ndarray, sessions: np.ndarray, is_classes: bool) -> None:
+        # Where emotions hardly vary within a speaker, the two cannot be told apart, and all clips
+        # count as one speaker's.
+        for voices in (sessions, np.zeros(len(sessions))):
+            self.speakers = _indicators(voices)
+            self._speaker_means = _averaging(self.speakers)
+            self._mix = self._speaker_means @ design
+            within = design - self.speakers @ self._mix
+            if (within**2).sum() > LEAST_CONTRAST * len(design):
+                break
+        system = within.T @ within + 1e-3 * np.eye(within.shape[1])
+        self._solver = np.linalg.solve(system, within.T).astype(np.float32)
+        self._is_classes = is_classes
+
+    @classmethod
+    def of_classes(cls, labels: np.ndarray, sessions: np.ndarray) -> "_Effect":
+        return cls(_indicators(labels).toarray(), sessions, is_classes=True)
+
+    @classmethod
+    def of_rating(cls, scaled: np.ndarray, sessions: np.ndarray) -> "_Effect":
+        return cls(np.nan_to_num(scaled[:, None]).astype(np.float32), sessions, is_classes=False)
+
+    def split(self, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's variance from emotion, and each speaker's offset."""
+        effect = self._solver @ centred
+        if self._is_classes:
+            effect -= effect.mean(axis=0)
+        return (effect**2).mean(axis=0), self._speaker_means @ centred - self._mix @ effect
+
+
 def fit_scaling(
     copies: Sequence[np.ndarray], rows: np.ndarray, targets: Targets, corpora: np.ndarray | None
 ) -> Scaling:
@@ -24,19 +58,11 @@ def fit_scaling(
     across = corpora is not None
     sources = np.zeros(len(rows), int) if corpora is None else corpora
     used = np.union1d(targets.sample(MOST_CLIPS, seed=0), np.unique(sources, return_index=True)[1])
-    rows, classes = rows[used], _indicators(targets.labels[used])
-    # Least squares for: a clip is its class's effect plus its speaker's. Where hardly any speaker
-    # has two classes, the two cannot be told apart, and all clips count as one speaker's.
-    for sessions in (targets.sessions[used], np.zeros(len(used))):
-        speakers = _indicators(sessions)
-        speaker_means = _averaging(speakers)
-        class_mix = (speaker_means @ classes).toarray()
-        within = classes.toarray() - speakers @ class_mix
-        if (within**2).sum() > LEAST_CONTRAST * len(used):
-            break
-    system = within.T @ within + 1e-3 * np.eye(within.shape[1])
-    effects = np.linalg.solve(system, within.T).astype(np.float32)
-    source_mix = _averaging(_indicators(sources[used])) @ speakers
+    rows, known = rows[used], targets[used]
+    effects = [_Effect.of_rating(own, known.sessions) for own in standardised(known.ratings).T]
+    if targets.classes:
+        effects.insert(0, _Effect.of_classes(known.labels, known.sessions))
+    source_mix = _averaging(_indicators(sources[used])) @ effects[0].speakers
 
     def statistics(columns: slice) -> np.ndarray:
         clean, *degraded = (copy[rows, columns] for copy in copies)
@@ -45,11 +71,10 @@ def fit_scaling(
         if degraded and not across:
             moved = np.mean([np.mean((copy - clean) ** 2, axis=0) for copy in degraded], axis=0)
         clean = clean - mean.astype(np.float32)
-        of_class = effects @ clean
-        of_class -= of_class.mean(axis=0)
-        of_speaker = speaker_means @ clean - class_mix @ of_class
-        centres = mean + source_mix @ of_speaker if across else mean
-        return np.vstack([variance, moved, of_class.var(axis=0), of_speaker.var(axis=0), centres])
+        parts = [effect.split(clean) for effect in effects]
+        spreads = np.mean([(emotion, offsets.var(axis=0)) for emotion, offsets in parts], axis=0)
+        centres = mean + source_mix @ parts[0][1] if across else mean
+        return np.vstack([variance, moved, spreads, centres])
 
     step = max(1, VALUES_AT_ONCE // len(rows) // len(copies))
     found = np.hstack(
