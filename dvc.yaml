@@ -57,7 +57,7 @@ stages:
     desc: The weights that `best` starts from, if any. It stops if their model heard these clips.
     cmd: python -m ${stages}.start
     deps: [data/manifest.parquet, data/audio.parquet, data/installed/start.txt, stages/start.py,
-      ser/audio, ser/bundle, ser/features]
+      ser/audio, ser/bundle, ser/features, ser/metadata]
     params: [systems.best, best.start_from, best.groups, features]
     outs: [data/start.parquet]
 
@@ -106,8 +106,8 @@ stages:
     desc: A linear SVM on the concatenated groups.
     cmd: python -m ${stages}.train baseline
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/installed/baseline.txt,
-      stages/train.py, ser/classifiers, ser/crossval, ser/splits, ser/systems/__init__.py,
-      ser/systems/baseline]
+      stages/train.py, ser/classifiers, ser/crossval, ser/metadata, ser/splits,
+      ser/systems/__init__.py, ser/systems/baseline]
     params: [systems.baseline, baseline, seed]
     outs: [data/checkpoints/baseline, data/predictions/baseline.parquet,
       data/predictions/dev/baseline.parquet]
@@ -116,8 +116,8 @@ stages:
     desc: An autoencoder for each group.
     cmd: python -m ${stages}.train fusion pretrain
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/unlabelled_features,
-      data/installed/pretrain.txt, stages/train.py, ser/classifiers, ser/crossval, ser/nn,
-      ser/splits, ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/pretrain.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
+      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
     params: [systems.fusion, branches, pretrain, seed]
     outs: [data/checkpoints/pretrain, data/curves/pretrain.csv]
 
@@ -125,8 +125,8 @@ stages:
     desc: The branches, through one shared classification layer.
     cmd: python -m ${stages}.train fusion finetune
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
-      data/installed/finetune.txt, stages/train.py, ser/classifiers, ser/crossval, ser/nn,
-      ser/splits, ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/finetune.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
+      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
     params: [systems.fusion, finetune, model, seed]
     outs: [data/checkpoints/finetune, data/curves/finetune.csv]
 
@@ -134,8 +134,8 @@ stages:
     desc: The fusion network.
     cmd: python -m ${stages}.train fusion fusion
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/finetune,
-      data/installed/fusion.txt, stages/train.py, ser/classifiers, ser/crossval, ser/nn, ser/splits,
-      ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/fusion.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
+      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
     params: [systems.fusion, fusion, model, seed]
     outs: [data/checkpoints/fusion, data/curves/fusion.csv, data/views/fusion.parquet]
 
@@ -144,7 +144,7 @@ stages:
     cmd: python -m ${stages}.train fusion svm
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
       data/checkpoints/finetune, data/checkpoints/fusion, data/installed/svm.txt, stages/train.py,
-      ser/classifiers, ser/crossval, ser/nn, ser/splits, ser/systems/__init__.py,
+      ser/classifiers, ser/crossval, ser/metadata, ser/nn, ser/splits, ser/systems/__init__.py,
       ser/systems/fusion]
     params: [systems.fusion, svm, finetune, fusion, model, seed]
     outs: [data/checkpoints/svm, data/predictions/fusion.parquet,
@@ -154,8 +154,8 @@ stages:
     desc: Convolution, skip, masked BiLSTM and attention, on frames.
     cmd: python -m ${stages}.train scbamm
     deps: [data/manifest.parquet, data/folds.parquet, data/features/frames.parquet,
-      data/installed/scbamm.txt, stages/train.py, ser/classifiers, ser/crossval, ser/nn, ser/splits,
-      ser/systems/__init__.py, ser/systems/scbamm]
+      data/installed/scbamm.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
+      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/scbamm]
     params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,
       data/predictions/dev/scbamm.parquet, data/views/attention.parquet]
@@ -164,8 +164,8 @@ stages:
     desc: The most accurate and most robust system.
     cmd: python -m ${stages}.train best
     deps: [data/manifest.parquet, data/folds.parquet, data/copies, data/start.parquet,
-      data/installed/best.txt, stages/train.py, ser/classifiers, ser/crossval, ser/splits,
-      ser/systems/__init__.py, ser/systems/best]
+      data/installed/best.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
+      ser/splits, ser/systems/__init__.py, ser/systems/best]
     params: [systems.best, best.adapt]
     outs: [data/checkpoints/best, data/predictions/best.parquet,
       data/predictions/dev/best.parquet]
@@ -174,7 +174,8 @@ stages:
     desc: Score the held-out predictions.
     cmd: python -m ${stages}.evaluate
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/curves,
-      data/installed/evaluate.txt, stages/evaluate.py, ser/crossval, ser/evaluation, ser/splits]
+      data/installed/evaluate.txt, stages/evaluate.py, ser/crossval, ser/evaluation, ser/metadata,
+      ser/splits]
     params: [systems]
     outs:
       - metrics/summary.json: {cache: false}
@@ -191,7 +192,7 @@ stages:
     cmd: python -m ${stages}.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
       data/curves, data/views, data/installed/report.txt, stages/report.py, ser/audio,
-      ser/evaluation, ser/features, ser/report, ser/splits]
+      ser/evaluation, ser/features, ser/metadata, ser/report, ser/splits]
     params: [systems]
     outs: [metrics/report.html]
 
@@ -201,8 +202,9 @@ stages:
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/start.parquet,
       data/predictions, data/checkpoints, metrics/summary.json, metrics/report.html,
       data/installed/export.txt, stages/export.py, ser/audio, ser/bundle, ser/classifiers,
-      ser/crossval, ser/evaluation, ser/features, ser/nn, ser/splits, ser/systems/__init__.py,
-      ser/systems/baseline, ser/systems/best, ser/systems/fusion, ser/systems/scbamm]
+      ser/crossval, ser/evaluation, ser/features, ser/metadata, ser/nn, ser/splits,
+      ser/systems/__init__.py, ser/systems/baseline, ser/systems/best, ser/systems/fusion,
+      ser/systems/scbamm]
     params: [export, systems]
     # DVC never restores a stage with an uncached output, so the scores are always printed.
     outs: [data/model, {metrics/scores.txt: {cache: false}}]
