@@ -1,6 +1,6 @@
 """A bundle's scores on labelled recordings, each labelled as `ser predict` would label it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -11,7 +11,7 @@ from ser.audio import RATE
 from ser.compute.parallel import progress
 from ser.core.class_names import guesses, matched
 from ser.core.text import plain_console, printable
-from ser.corpora.settings import CorpusSettings
+from ser.corpora.settings import CorpusSettings, Source
 from ser.errors import SerError
 from ser.evaluation import metrics
 from ser.evaluation.classes import among
@@ -21,7 +21,7 @@ from ser.evaluation.scoring import Scores
 from ser.evaluation.tables import class_cells, rating_cells, text_table
 from ser.experiments.answers import predictions_table
 from ser.ingestion.clips import signals
-from ser.ingestion.ingest import list_source, refuse_bad_clips, survey
+from ser.ingestion.ingest import Listing, list_source, refuse_bad_clips, survey
 from ser.metadata.manifest import classes_of, ratings_of
 from ser.metadata.text import some
 from ser.prediction.model import Classes, Model
@@ -55,7 +55,7 @@ def score(
 ) -> Result:
     """Leaves out the classes that the model lacks, and the clips that it was trained on."""
     possible = model.limited_to(classes)
-    pool = [list_source(source, key) for key, source in {"": corpus, **corpus.more}.items()]
+    pool = [_listed(source, key, model) for key, source in {"": corpus, **corpus.more}.items()]
     found = survey(pool, corpus.classes, speaker_folds=False)
     refuse_bad_clips(found, corpus.skip_bad)
     notes = [line for listing in pool for line in listing.record["account"]]
@@ -101,6 +101,23 @@ def print_score(result: Result) -> None:
         console.print(text_table(rows))
     for note in result.notes:
         console.print(printable(note))
+
+
+def _listed(source: Source, key: str, model: Model) -> Listing:
+    """Unless ratings are named, the model's own are scored where the recordings have them all."""
+    if source.ratings or not model.ratings:
+        return list_source(source, key)
+    try:
+        return list_source(replace(source, ratings=tuple(model.ratings)), key)
+    except SerError:
+        if not model.classes:
+            raise
+    listing = list_source(source, key)
+    listing.record["account"].append(
+        f"No rating is scored, as the recordings lack some of {', '.join(model.ratings)}. Name "
+        "those that they have in corpus.ratings."
+    )
+    return listing
 
 
 def _in_the_models_terms(

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
+from typer.testing import CliRunner
 
+from ser.cli import app
 from ser.core.files import file_digest
 from ser.errors import SerError
 from ser.evaluation.paired import paired_test
@@ -148,6 +150,19 @@ def test_an_experiment_against_a_commit(project, capsys):
     (backwards,) = compare("strong", "workspace", "fusion", project)
     assert backwards.verdict == fusion.verdict
     assert backwards.test.difference == -fusion.test.difference
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("baseline fusion", "baseline and fusion: Not more than noise."),
+        ("strong --system baseline --system Fusion", "More than noise: fusion is better."),
+        ("HEAD strong --system fusion", "fusion: More than noise: strong is better."),
+    ],
+)
+def test_the_command_takes_systems_or_experiments(project, monkeypatch, words, verdict):
+    monkeypatch.chdir(project)
+    assert verdict in CliRunner().invoke(app, ["compare", *words.split()]).stdout
 
 
 def test_noise_is_called_noise(repo):
