@@ -42,11 +42,14 @@ def test_each_output_learns_from_the_clips_that_have_it():
 
 @pytest.mark.parametrize("missing", [0, 0.5])
 def test_intervals_hold_nine_in_ten_ratings_of_new_speakers(missing):
-    (values, ratings, who), (new, true, _) = voices(16, 0), voices(60, 1)
-    ratings[np.random.default_rng(0).random(ratings.shape) < missing] = np.nan
-    state = fitted(values, Targets.of([""] * len(who), who, ratings))
-    value, low, high = best.rated(state, {"a": new}).transpose(2, 0, 1)
-    np.testing.assert_allclose(((low <= true) & (true <= high)).mean(axis=0), 0.9, atol=0.05)
+    (new, true, _), held = voices(100, 99), []
+    for seed in range(6):  # One sample of 16 speakers is often off by a few points.
+        values, ratings, who = voices(16, seed)
+        ratings[np.random.default_rng(0).random(ratings.shape) < missing] = np.nan
+        state = fitted(values, Targets.of([""] * len(who), who, ratings))
+        value, low, high = best.rated(state, {"a": new}).transpose(2, 0, 1)
+        held.append(((low <= true) & (true <= high)).mean(axis=0))
+    np.testing.assert_allclose(np.mean(held, axis=0), 0.91, atol=0.035)
     np.testing.assert_allclose(value.std(axis=0), true.std(axis=0), rtol=0.12)
     assert (abs(value - true).mean(axis=0) < 0.4 * true.std(axis=0)).all()
 
