@@ -1,6 +1,6 @@
 """A bundle's scores on labelled recordings, each labelled as `ser predict` would label it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -11,21 +11,21 @@ from ser.audio import RATE
 from ser.compute.parallel import progress
 from ser.core.class_names import guesses, matched
 from ser.core.text import plain_console, printable
-from ser.corpora.settings import CorpusSettings
+from ser.corpora.settings import CorpusSettings, Source
 from ser.errors import SerError
 from ser.evaluation import metrics
 from ser.evaluation.classes import among
 from ser.evaluation.marks import marks_of
-from ser.evaluation.ratings import predicted_columns
 from ser.evaluation.rounding import percent, stored
 from ser.evaluation.scoring import Scores
 from ser.evaluation.tables import class_cells, rating_cells, text_table
+from ser.experiments.answers import predictions_table
 from ser.ingestion.clips import signals
-from ser.ingestion.ingest import list_source, refuse_bad_clips, survey
+from ser.ingestion.ingest import Listing, list_source, refuse_bad_clips, survey
 from ser.metadata.manifest import classes_of, ratings_of
 from ser.metadata.text import some
 from ser.prediction.model import Classes, Model
-from ser.prediction.results import NO_SPEECH
+from ser.prediction.results import NO_SPEECH, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def score(
 ) -> Result:
     """Leaves out the classes that the model lacks, and the clips that it was trained on."""
     possible = model.limited_to(classes)
-    pool = [list_source(source, key) for key, source in {"": corpus, **corpus.more}.items()]
+    pool = [_listed(source, key, model) for key, source in {"": corpus, **corpus.more}.items()]
     found = survey(pool, corpus.classes, speaker_folds=False)
     refuse_bad_clips(found, corpus.skip_bad)
     notes = [line for listing in pool for line in listing.record["account"]]
@@ -101,6 +101,23 @@ def print_score(result: Result) -> None:
         console.print(text_table(rows))
     for note in result.notes:
         console.print(printable(note))
+
+
+def _listed(source: Source, key: str, model: Model) -> Listing:
+    """Unless ratings are named, the model's own are scored where the recordings have them all."""
+    if source.ratings or not model.ratings:
+        return list_source(source, key)
+    try:
+        return list_source(replace(source, ratings=tuple(model.ratings)), key)
+    except SerError:
+        if not model.classes:
+            raise
+    listing = list_source(source, key)
+    listing.record["account"].append(
+        f"No rating is scored, as the recordings lack some of {', '.join(model.ratings)}. Name "
+        "those that they have in corpus.ratings."
+    )
+    return listing
 
 
 def _in_the_models_terms(
@@ -150,7 +167,6 @@ def _seen(
 
 
 def _predictions(model: Model, clips: pd.DataFrame, adapt: bool, classes: Classes) -> pd.DataFrame:
-    """A clip with no speech gets no ratings, so it counts in no rating's score."""
     units = clips["speaker" if adapt and model.adapts_by_speaker() else "corpus"]
     calls = [own for _, own in clips.groupby(units)]
     clips = pd.concat(calls, ignore_index=True)
@@ -159,20 +175,7 @@ def _predictions(model: Model, clips: pd.DataFrame, adapt: bool, classes: Classe
         for own in calls
     )
     found = list(progress(chain.from_iterable(streams), "Labelling", len(clips)))
-    names = [*model.limited_to(classes), NO_SPEECH]
-    chances = pd.DataFrame([each.probabilities for each in found], columns=names)
-    table = clips[["id", "speaker", "label"]].assign(
-        fold=1,
-        predicted=[each.label or "" for each in found],
-        unfamiliar=[each.unfamiliar for each in found],
-    )
-    for name, true in ratings_of(clips).filter(model.ratings).items():
-        table[name] = true.where(table["predicted"] != NO_SPEECH)
-        table[predicted_columns(name)] = [
-            (each.ratings[name], *each.rating_intervals[name]) if each.ratings else (np.nan,) * 3
-            for each in found
-        ]
-    return table.join(chances.astype(float).fillna(0).add_prefix("p_"))
+    return predictions_table(clips, found, Vocabulary(model.limited_to(classes), model.ratings))
 
 
 def _findings(scores: Scores, possible: list[str]) -> list[str]:
