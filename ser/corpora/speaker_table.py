@@ -11,6 +11,8 @@ from ser.metadata.sheets import Column, read_sheet
 from ser.metadata.speakers import namesakes
 from ser.metadata.text import header_key, some
 
+ROW_NUMBERS = ("column1", "unnamed0", "index", "row")
+
 
 def unknown_attributes(clips: list[Clip], names: tuple[str, ...]) -> list[str]:
     """Those of `names` that some clip lacks."""
@@ -30,10 +32,13 @@ class SpeakerTable:
         speakers = {clip.speaker for clip in found.clips} - {""}
         if not (self.roles.attributes and speakers):
             return False
-        matches = {column: _rows_of(speakers, column) for column in self._id_columns()}
-        ids = max(matches, key=lambda column: len(matches[column]))
-        if not matches[ids]:
+        # In a table with a row for each file, a bare `id` is the file's, even if it fits a speaker.
+        is_of_files = len(self.sheet.lines) >= len({c.path for c in found.clips}) > len(speakers)
+        columns = self._speaker_columns() or ([] if is_of_files else self._other_ids())
+        matches = {column: _rows_of(speakers, column) for column in columns}
+        if not any(matches.values()):
             return False
+        ids = max(matches, key=lambda column: len(matches[column]))
         if self.sheet.fault:
             raise SerError(self.sheet.fault)
         known = {who: self._attributes(who, rows) for who, rows in matches[ids].items()}
@@ -42,12 +47,15 @@ class SpeakerTable:
         found.account.append(f"Speaker table {name}: {self.roles.describe()}")
         return True
 
-    def _id_columns(self) -> list[Column]:
-        """Those that could name the speakers, the likeliest first."""
-        keys = (self.speaker_key, "id", "name", "code")
-        named = [c for key in keys for c in self.sheet.columns if key == header_key(c.header)]
-        chosen = [column for column in named if header_key(column.header) == self.speaker_key]
-        return chosen or self.roles.candidates("speaker") or named or self.sheet.columns[:1]
+    def _speaker_columns(self) -> list[Column]:
+        chosen = [c for c in self.sheet.columns if header_key(c.header) == self.speaker_key]
+        return chosen or self.roles.candidates("speaker")
+
+    def _other_ids(self) -> list[Column]:
+        """Those headed `id` or the like, or else the first that is more than the rows' numbers."""
+        keys = {column: header_key(column.header) for column in self.roles.free()}
+        named = [column for column, key in keys.items() if key in ("id", "name", "code")]
+        return named or [column for column, key in keys.items() if key not in ROW_NUMBERS][:1]
 
     def _attributes(self, speaker: str, rows: list[int]) -> dict[str, str]:
         found = {}

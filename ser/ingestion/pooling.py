@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from ser.errors import SerError
-from ser.metadata.labels import class_name, number
+from ser.metadata.labels import class_name, number, one_spelling
 from ser.metadata.manifest import ATTRIBUTE, attributes_of, ratings_of
 from ser.metadata.text import some, unescaped
 
@@ -45,20 +45,18 @@ def spell_attributes(clips: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         values = spelt[ATTRIBUTE + name] = written.map(_spellings(name, Counter(written)))
         if len(lacking := clips[values == ""]):
             whole = set(lacking["corpus"]) - set(clips["corpus"][values != ""])
-            who = some(
-                sorted(whole or set(lacking["speaker"].mask(lambda s: s == "", lacking["id"])))
-            )
-            notes.append(f"No {name} is known for {len(lacking):,} clip(s), of {who}.")
+            whose = whole or set(lacking["speaker"].where(lacking["speaker"] != "", lacking["id"]))
+            notes.append(f"No {name} is known for {len(lacking):,} clip(s): {some(sorted(whose))}.")
     return clips.assign(**spelt), notes
 
 
 def _spellings(name: str, counts: Counter[str]) -> dict[str, str]:
     """The commonest of `F`, `f` and `Female`. A number is written plainly, for the report."""
-    keys = {text: class_name(text) for text in counts}
+    same = one_spelling(map(class_name, counts))
+    keys = {text: same[class_name(text)] for text in counts}
     if name in ("gender", "sex"):
         keys = {text: GENDERS.get(key, key) for text, key in keys.items()}
-    commonest = {keys[text]: text for text in sorted(counts, key=lambda text: (counts[text], text))}
-    return {
-        text: key and (unescaped(commonest[key]) if number(key) is None else key.replace(",", "."))
-        for text, key in keys.items()
-    }
+    ordered = sorted(counts, key=lambda text: (counts[text], text))
+    spelt = {keys[text]: unescaped(text) for text in ordered} | {"": ""}
+    spelt |= {key: f"{value:.12g}" for key in spelt if (value := number(key)) is not None}
+    return {text: spelt[key] for text, key in keys.items()}

@@ -60,7 +60,7 @@ def strays(values: Iterable[float]) -> list[float]:
     if len(points) <= FEWEST_POINTS:
         return []
     (lowest, low), (high, highest) = points[:2], points[-2:]
-    is_low = low - lowest >= high - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
+    is_low = low - lowest >= highest - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
     return [lowest] * is_low + [highest] * (highest - high >= high - lowest)
 
 

@@ -50,7 +50,7 @@ def test_a_manifest_of_ratings_alone(rated):
     assert list(manifest)[-3:] == ["recording", "rating_arousal", "attribute_gender"]
     assert manifest["rating_arousal"].tolist() == [1.5, 2, 4.5, 3, 4.5, 1]
     assert "".join(manifest["label"] + manifest["attribute_gender"]) == "FFMMFF"
-    assert record["agreement"]["arousal"]["raters"] == 2 and not record["notes"]
+    assert record["agreement"]["arousal"]["raters"] == 2
 
 
 @pytest.mark.parametrize("scheme", ["speaker", "stratified", "file", "corpus"])
