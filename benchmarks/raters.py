@@ -33,8 +33,8 @@ def write_corpus(root: Path, clips: int) -> None:
     }
     table |= {name: clip % 5 + chance.integers(1, 4, len(clip)) for name in RATINGS}
     pd.DataFrame(table).to_csv(root / "labels.csv", index=False)
-    for name in table["file"][::RATERS_A_CLIP]:
-        (root / name).touch()
+    for number in range(clips):
+        (root / f"clip{number}.wav").touch()
 
 
 def main(clips: int) -> None:

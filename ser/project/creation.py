@@ -74,7 +74,8 @@ def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[st
         params["corpus"][name] = _portable(getattr(source, name), folder)
     for change in changes:
         apply_change(params, change)
-    if isinstance(speakers := params["corpus"].get("speakers"), str) and Path(speakers).is_file():
+    speakers = params["corpus"].get("speakers") if isinstance(params["corpus"], dict) else None
+    if isinstance(speakers, str) and speakers != UNSET_PATH and Path(speakers).is_file():
         params["corpus"]["speakers"] = _portable(speakers, folder)
     start = params["best"].get("start_from") if isinstance(params["best"], dict) else None
     if isinstance(start, str) and Path(start, INDEX).is_file():

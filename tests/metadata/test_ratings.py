@@ -1,12 +1,16 @@
 """Ratings, attributes and channels, from a user's tables to the listing."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import openpyxl
 import pytest
 
 from ser.corpora.settings import Source
 from ser.errors import SerError
+from ser.project import creation
 from ser.project.arguments import corpus_of, source_of
+from ser.project.documents import read_document
 from tests.own_folders import Folder
 
 
@@ -102,6 +106,15 @@ def test_the_command_line_names_ratings_and_raters(tmp_path):
     assert corpus(["pain=P"], "corpus.ratings=pain,Stress").ratings == ("pain", "stress")
     with pytest.raises(SerError, match=r"pain is no role.*corpus.ratings=\[pain\]"):
         corpus(["pain=P"])
+
+
+def test_init_finds_the_speaker_table_from_the_project(folder, monkeypatch):
+    monkeypatch.chdir(folder.write("s.csv", "speaker,age").write("data/unset", "").root)
+    monkeypatch.setattr(creation, "repository", Mock())
+    for name, changes in (("data/unset", []), (folder.root / "s.csv", ["corpus.speakers=s.csv"])):
+        project = folder.root / f"project{len(changes)}"
+        creation.init(project, Source(path="."), changes)
+        assert read_document(project / "params.yaml")["corpus"]["speakers"] == str(name)
 
 
 def test_attributes_from_the_table_the_names_and_a_speaker_table(tmp_path):

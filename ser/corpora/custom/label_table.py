@@ -200,9 +200,22 @@ class LabelTable:
                     )
                 speaker = value_for(mark, self.roles.cell("speaker", row))
                 session = value_for(mark, self.roles.cell("session", row))
-                part = (*(span or (None, None)), ratings, channel)
+                start, end = span or (None, None)
                 attributes = tuple(self.attributes_of(row, mark).items())
-                clips.append(Clip(path, label, speaker, session, *part, attributes, rater))
+                clips.append(
+                    Clip(
+                        path,
+                        label,
+                        speaker,
+                        session,
+                        start,
+                        end,
+                        ratings,
+                        channel,
+                        attributes,
+                        rater,
+                    )
+                )
         except SerError as error:
             raise SerError(f"{path} {error}") from error
         return clips
