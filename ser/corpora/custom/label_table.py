@@ -188,6 +188,7 @@ class LabelTable:
         if self._is_label_studio and not judgements.is_filled(row):
             self.named.discard(path)  # The task was skipped, or is not done yet.
             return []
+        speaker, session = self.roles.cell("speaker", row), self.roles.cell("session", row)
         clips = []
         try:
             row_span, channel = span_of(self.roles, row, clock), self._channels.of(row)
@@ -198,24 +199,10 @@ class LabelTable:
                         f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
                         f"least is {MIN_SECONDS} s. Check its times."
                     )
-                speaker = value_for(mark, self.roles.cell("speaker", row))
-                session = value_for(mark, self.roles.cell("session", row))
-                start, end = span or (None, None)
+                who = value_for(mark, speaker), value_for(mark, session)
+                at: tuple[float | None, float | None] = span or (None, None)
                 attributes = tuple(self.attributes_of(row, mark).items())
-                clips.append(
-                    Clip(
-                        path,
-                        label,
-                        speaker,
-                        session,
-                        start,
-                        end,
-                        ratings,
-                        channel,
-                        attributes,
-                        rater,
-                    )
-                )
+                clips.append(Clip(path, label, *who, *at, ratings, channel, attributes, rater))
         except SerError as error:
             raise SerError(f"{path} {error}") from error
         return clips
