@@ -29,6 +29,7 @@ def rating(cell: str) -> float | None:
 def how_to_rate(columns: Iterable[Column]) -> str:
     """A sentence to end a message with, if any of these columns could be a rating."""
     names = {plain_name(column.header): column for column in columns if _is_numeric(column)}
+    names = {name: names[name] for name in names if not name.endswith(("_low", "_high"))}
     if not names:
         return ""
     if column := names.get("label"):

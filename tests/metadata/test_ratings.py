@@ -88,6 +88,8 @@ def test_a_rating_model_s_predictions_are_a_label_table(folder):
     folder.write("t.csv", header, *rows, '"c.wav","","","","",2.0,1.25,2.75')
     assert folder.scan(ratings=("stress",)).rows("id", "rating_stress") == [("a", 1.5), ("c", 2)]
     assert not folder.problems
+    with pytest.raises(SerError, match=r"no class in its label column.*ratings=\[stress\]"):
+        folder.scan()
 
 
 @pytest.mark.parametrize("name", ["fold", "Label", "p_sad", "predicted_x", "arousal_low"])

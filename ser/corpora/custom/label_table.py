@@ -154,6 +154,9 @@ class LabelTable:
                 f"{self.sheet.list_columns()} Choose a column of classes with "
                 f"{how_to_set('label')}.{how_to_rate([labels])}"
             )
+        is_blank = labels and not self.ratings and all(map(is_no_speech, labels.sample()))
+        if is_blank and (fix := how_to_rate(self.roles.unknown())):
+            raise SerError(f"{self.path} has no class in its label column.{fix}")
         self.roles.take_times()
         self._take_channel()
 
