@@ -14,7 +14,7 @@ ifneq ($(wildcard ../shared/corpora),)
 export SER_CORPORA ?= $(abspath ../shared/corpora)
 endif
 
-.PHONY: repro demo ready test install-check benchmark deps setup setup-dev supported-python lock
+.PHONY: repro demo ready test lint pytest install-check benchmark deps setup setup-dev supported-python lock
 
 repro: setup
 	$(VENV)/bin/dvc repro
@@ -28,12 +28,16 @@ demo: setup
 ready: setup
 	$(VENV)/bin/python -m scripts.ready_model
 
-# Each core runs a test, so the libraries' own threads would only wait for each other.
-test: setup-dev
+test: lint pytest
+
+lint: setup-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+# Each core runs a test, so the libraries' own threads would only wait for each other.
+pytest: setup-dev
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # wheel, git (this checkout's last commit) or a git+ URL

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -76,8 +77,9 @@ def _install(name: str) -> None:
         subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", pinned], check=True)
     install = [str(UV), "pip", "install", "--quiet", "--python", str(PYTHON), *uv_sources(PYTHON)]
     # Every stage imports the base packages. Of the far larger test tools, little is ever imported.
-    rest = ["--editable", ".", "--compile-bytecode"] if name == "ready" else []
-    subprocess.run([*install, "--requirement", str(LOCKS[name]), *rest], check=True)
+    environment = {"UV_COMPILE_BYTECODE": str(name == "ready"), **os.environ}
+    rest = ["--editable", "."] if name == "ready" else []
+    subprocess.run([*install, "--requirement", LOCKS[name], *rest], check=True, env=environment)
     stamp.write_text(inputs.hexdigest())
 
 
