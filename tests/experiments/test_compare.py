@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
+from typer.testing import CliRunner
 
+from ser.cli import app
 from ser.core.files import file_digest
 from ser.errors import SerError
 from ser.evaluation.paired import paired_test
@@ -140,7 +142,7 @@ def test_an_experiment_against_a_commit(project, capsys):
     baseline, fusion = found = compare("HEAD", "strong", repo=project / "made")
     assert baseline.verdict.startswith("No difference")
     assert fusion.verdict == "More than noise: strong is better."
-    assert (fusion.test.uar_b, fusion.test.p_value) == (1, 2 / 2**8)
+    assert (fusion.test.score_b, fusion.test.p_value) == (1, 2 / 2**8)
     assert fusion.notes == ["strong: reads unlabelled test audio"]
     print_comparisons(found)
     printed = capsys.readouterr().out
@@ -148,6 +150,19 @@ def test_an_experiment_against_a_commit(project, capsys):
     (backwards,) = compare("strong", "workspace", "fusion", project)
     assert backwards.verdict == fusion.verdict
     assert backwards.test.difference == -fusion.test.difference
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("baseline fusion", "baseline and fusion: Not more than noise."),
+        ("strong --system baseline --system Fusion", "More than noise: fusion is better."),
+        ("HEAD strong --system fusion", "fusion: More than noise: strong is better."),
+    ],
+)
+def test_the_command_takes_systems_or_experiments(project, monkeypatch, words, verdict):
+    monkeypatch.chdir(project)
+    assert verdict in CliRunner().invoke(app, ["compare", *words.split()]).stdout
 
 
 def test_noise_is_called_noise(repo):
@@ -176,7 +191,7 @@ def test_a_split_is_compared_on_test_alone(repo, capsys):
     test = pd.read_parquet(repo / "data/predictions/fusion.parquet")
     (found,) = compare("strong", "workspace", "fusion", repo)
     assert found.test.clips == 12
-    assert found.test.uar_b == pytest.approx(balanced_accuracy_score(test.label, test.predicted))
+    assert found.test.score_b == pytest.approx(balanced_accuracy_score(test.label, test.predicted))
     print_comparisons([found])
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("Too few speakers", "no interval", "dev clips"))
