@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(100_000)  # As in a stage: the large imports make a million lasting objects.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

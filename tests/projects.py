@@ -43,6 +43,7 @@ TINY = {
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 STAGES = {name: stage.get("do", stage) for name, stage in STAGES.items()}
 SYSTEMS = ["baseline", "fusion", "scbamm", "best"]
+QUICK_DVC = ROOT / "tests" / "quick_dvc"
 
 
 def raw_params(changes):

@@ -55,7 +55,8 @@ def loudness(tmp_path, monkeypatch):
         importlib.invalidate_caches()
         return importlib.import_module("loudness")
 
-    return write
+    yield write
+    sys.modules.pop("loudness", None)
 
 
 def levels(group, heights, prepare=PLAIN):

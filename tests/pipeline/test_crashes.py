@@ -14,7 +14,7 @@ from ser.core.code import ROOT
 from ser.core.files import made_once
 from ser.corpora.settings import Source
 from ser.project import creation
-from tests.projects import TINY
+from tests.projects import QUICK_DVC, TINY
 
 # Python runs this in every process of the run. It strikes as a file is about to get its name.
 SABOTEUR = """
@@ -35,26 +35,29 @@ def strike(event, arguments):
 
 sys.addaudithook(strike)
 """
-RESULTS = {"audio": 144, "frames": 144 + 3, "folds": 3}  # Three probes join the clips.
+TWO_CLASSES = "corpus.classes={happiness: null, neutral: null}"
+RESULTS = {"audio": 72, "frames": 72 + 3, "folds": 3}  # Three probes join the clips.
 # Each run goes on from the one before: its strike, the results finished by then, and its message.
 STRIKES = [
-    ("results/audio 50 SIGKILL", 48, ""),
-    ("results/frames 50 SIGKILL", 144 + 50, ""),
-    ("results/frames 50 ENOSPC", 144 + 100, "Free some disk space"),
-    ("results/folds 1 SIGINT", 291 + 1, "Interrupted"),
-    ("results/folds 1 SIGKILL", 291 + 2, ""),
-    ("predictions/scbamm 0 ENOSPC", 291 + 3, "Free some disk space"),
+    ("results/audio 25 SIGKILL", 23, ""),
+    ("results/frames 25 SIGKILL", 72 + 25, ""),
+    ("results/frames 25 ENOSPC", 72 + 50, "Free some disk space"),
+    ("results/folds 1 SIGINT", 147 + 1, "Interrupted"),
+    ("results/folds 1 SIGKILL", 147 + 2, ""),
+    ("predictions/scbamm 0 ENOSPC", 147 + 3, "Free some disk space"),
 ]
 
 
 def start(folder, cache, strike=None):
     environment = os.environ | {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "PYTHONPATH": os.pathsep.join(map(str, [QUICK_DVC, ROOT])),
         "SER_CACHE": str(cache),
     }
     if strike:
         (hooks := folder.parent / "hooks").mkdir(exist_ok=True)
-        (hooks / "sitecustomize.py").write_text(SABOTEUR)
+        quick = (QUICK_DVC / "sitecustomize.py").read_text()
+        (hooks / "sitecustomize.py").write_text(quick + SABOTEUR)
         environment |= {"PYTHONPATH": os.pathsep.join([str(hooks), str(ROOT)]), "STRIKE": strike}
     return subprocess.Popen(
         ["dvc", "repro", "scbamm"], cwd=folder, env=environment, text=True,
@@ -80,7 +83,7 @@ def kept(cache):
 def fresh(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashes") / "fresh"
     changes = [f"{name}={value}" for name, value in TINY.items() if "hidden" not in name]
-    creation.init(folder, Source("synthetic"), [*changes, "scbamm.quick.epochs=2"])
+    creation.init(folder, Source("synthetic"), [*changes, TWO_CLASSES, "scbamm.quick.epochs=2"])
     return folder
 
 
@@ -104,8 +107,7 @@ def test_each_rerun_keeps_what_was_finished_and_the_last_ends_the_same(
 ):
     (uninterrupted, _), shared = side_by_side
     folder, cache = shutil.copytree(fresh, tmp_path / "project"), tmp_path / "cache"
-    for name in ("corpora", "results/filter_banks"):  # Slow to make, and not under test.
-        shutil.copytree(shared / name, cache / name)
+    shutil.copytree(shared / "corpora", cache / "corpora")  # Slow to make, and not under test.
     before = {}
     for strike, finished, message in STRIKES:
         stopped = start(folder, cache, strike)

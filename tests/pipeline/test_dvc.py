@@ -12,21 +12,25 @@ import pytest
 from ruamel.yaml import YAML
 
 from ser.core.code import ROOT
+from ser.corpora.synthetic import generate
 from tests.browser import check_report
-from tests.projects import SYSTEMS, TINY, raw_params, upgraded
+from tests.projects import QUICK_DVC, SYSTEMS, TINY, raw_params, upgraded
 
 NETWORKS = ["finetune", "fusion", "svm", "scbamm"]
 AFTERWARDS = ["evaluate", "report", "export"]
 
 
 class Checkout:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, quick=False):
+        self.folder, self.hooks = folder, [str(QUICK_DVC)] if quick else []
 
     def run(self, *command, fails=False):
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        modules = os.pathsep.join([*self.hooks, *filter(None, [os.environ.get("PYTHONPATH")])])
+        # A second worker would import scikit-learn again, for a fit of a few milliseconds.
+        own = {"PATH": path, "PYTHONPATH": modules, "SER_WORKERS": "1"}
         done = subprocess.run(
-            command, cwd=self.folder, env=os.environ | {"PATH": path}, text=True,
+            command, cwd=self.folder, env=os.environ | own, text=True,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600,
         )  # fmt: skip
         assert bool(done.returncode) == fails, done.stdout
@@ -57,7 +61,8 @@ def finished(tmp_path_factory):
     ):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, folder / name)
-    YAML().dump(raw_params(TINY), folder / "params.yaml")
+    generate(clips := tmp_path_factory.mktemp("clips"), 4, 2)
+    YAML().dump(raw_params(TINY | {"corpus.path": clips}), folder / "params.yaml")
     checkout = Checkout(folder)
     checkout.run("git", "init", "--quiet")
     checkout.run("git", "config", "user.name", "Test")
@@ -69,12 +74,9 @@ def finished(tmp_path_factory):
 
 
 @pytest.fixture
-def checkout(finished):
-    yield finished
-    # DVC can leave git's index unaware of a change that keeps the file's size.
-    (finished.folder / "params.yaml").unlink()
-    finished.run("git", "reset", "--quiet", "--hard")
-    finished.run("dvc", "checkout", "--force")
+def checkout(finished, tmp_path):
+    """A copy to change."""
+    return Checkout(shutil.copytree(finished.folder, tmp_path / "checkout"), quick=True)
 
 
 def test_cheap_checks_come_first_and_a_second_run_runs_nothing(finished):
@@ -126,18 +128,15 @@ def test_the_users_files_in_an_output_outlast_an_experiment(checkout):
         file.write_text("mine")
     output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline", fails=True)
     assert all(name in output for name in names) and "Traceback" not in output
-    for file in files:
-        assert file.read_text() == "mine"
-        file.unlink()
+    assert all(file.read_text() == "mine" for file in files)
 
 
 def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout, tmp_path):
     (plot := checkout.folder / "metrics/plots/mine.csv").write_text("mine")
-    with upgraded(tmp_path, "jinja2"):
+    with upgraded(tmp_path / "site", "jinja2"):
         assert checkout.stages_run("repro") == ["report"]
     checkout.run("dvc", "repro", "--force", "--single-item", "evaluate")
     assert plot.read_text() == "mine"
-    plot.unlink()
 
 
 def test_a_study_tabulates_experiments(checkout):

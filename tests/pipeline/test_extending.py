@@ -142,7 +142,6 @@ def test_an_installed_package_counts_with_its_other_modules_and_no_others(tmp_pa
     (site / "levels.py").write_text("import stranger")
     (site / "stranger.py").write_text("")
     monkeypatch.syspath_prepend(site)
-    monkeypatch.delitem(sys.modules, "loudness", raising=False)  # Another test has such a module.
     found = {path.name for path in source_files("loudness") if path.parent == site}
     assert found == {"loudness.py", "levels.py"}
 

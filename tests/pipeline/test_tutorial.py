@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from ser.core.code import ROOT
 from ser.corpora.synthetic import speak, write_wav
-from tests.projects import TINY, only, raw_params
+from tests.projects import QUICK_DVC, TINY, only, raw_params
 
 LABELS = ["anger", "sadness"]
 GIT_USER = {
@@ -37,7 +37,8 @@ def make_recordings(folder):
 
 def shell(script, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    env = os.environ | GIT_USER | {"PATH": path, "PYTHONPATH": str(ROOT)}
+    modules = os.pathsep.join(map(str, [QUICK_DVC, ROOT]))
+    env = os.environ | GIT_USER | {"PATH": path, "PYTHONPATH": modules, "SER_WORKERS": "1"}
     done = subprocess.run(
         ["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True
     )

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import ser
+from ser.core.cache import FOLDS, result_folders
 from ser.core.code import ROOT
 from ser.core.tables import read_record
 from ser.corpora.synthetic import generate
@@ -15,11 +16,14 @@ from tests.corpus_trees import make_casia, make_iemocap
 from tests.made_weights import make_soundnet, make_vggish
 from tests.projects import SYSTEMS, Project, only, tiny_whisper
 
+# Extraction is most of a run's time, and a corpus's layout is the same without degraded copies.
+NO_COPIES = {"best.copies": 0}
+
 
 def test_iemocap_leaves_one_session_out(tmp_path):
-    make_iemocap(tmp_path / "iemocap")
+    make_iemocap(tmp_path / "iemocap", seconds=0.6)
     corpus = {"corpus.name": "iemocap", "corpus.path": tmp_path / "iemocap", "folds.count": 10}
-    project = Project(tmp_path, corpus).run(skip=())
+    project = Project(tmp_path, corpus | NO_COPIES).run(skip=())
     table = project.predictions("best")
     assert table.groupby("fold")["speaker"].nunique().tolist() == [2] * 5
     assert all(project.summary()[system]["uar"] > 0.45 for system in SYSTEMS)
@@ -27,9 +31,9 @@ def test_iemocap_leaves_one_session_out(tmp_path):
 
 @pytest.mark.parametrize("layout", ["speaker", "emotion"])
 def test_casia_with_the_papers_features(layout, tmp_path):
-    make_casia(tmp_path / "casia", layout)
+    make_casia(tmp_path / "casia", layout, seconds=0.6)
     corpus = {"corpus.name": "casia", "corpus.path": tmp_path / "casia"}
-    project = Project(tmp_path, corpus | {"scbamm.input": "mfcc_stats"}).run(skip=())
+    project = Project(tmp_path, corpus | NO_COPIES | {"scbamm.input": "mfcc_stats"}).run(skip=())
     assert len(read_record(project.data / "features" / "frames.parquet")["columns"]) == 60
     assert all(project.summary()[system]["uar"] > 0.3 for system in SYSTEMS)
 
@@ -93,7 +97,7 @@ def test_two_speakers_are_enough_and_the_calibration_is_flagged(tmp_path):
     project = Project(tmp_path, {"corpus.path": tmp_path / "audio", "best.adapt": True}).run(())
     for system in SYSTEMS:
         assert (
-            "run high" in read_record(project.data / f"predictions/{system}.parquet")["notes"][-1]
+            "too sure" in read_record(project.data / f"predictions/{system}.parquet")["notes"][-1]
         )
     assert project.summary()["best"]["uar"] > 0.6
 
@@ -101,10 +105,10 @@ def test_two_speakers_are_enough_and_the_calibration_is_flagged(tmp_path):
 def test_a_gpus_pools_give_the_same_predictions(tmp_path, monkeypatch):
     """Spawned workers, as on macOS too, and fits that take turns."""
     generate(tmp_path / "audio", 4, 2)
-    monkeypatch.setenv("SER_CACHE", str(tmp_path / "cache"))
+    earlier = set(result_folders(FOLDS))
     changes = only("best", "scbamm") | {"corpus.path": tmp_path / "audio"}
     forked = Project(tmp_path / "forked", changes).run()
-    assert not list(tmp_path.glob("cache/results/folds/*"))  # So every fold is fitted again.
+    assert set(result_folders(FOLDS)) <= earlier  # So every fold is fitted again.
     monkeypatch.setattr("ser.compute.work._free_gpu_memory", lambda: 10**11)
     other = Project(tmp_path / "other", changes).run()
     for system in ("best", "scbamm"):
