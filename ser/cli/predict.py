@@ -1,52 +1,41 @@
-import sys
-from collections.abc import Iterator
-from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
 from typer import Option
 
 from ser.cli.options import Adapt, Classes, ModelName, Recordings
-from ser.errors import SerError
 
-Format = Literal["table", "json", "csv"]
+Format = Annotated[
+    Literal["table", "json", "csv", "textgrid", "audacity", "vtt"] | None,
+    Option("--format", case_sensitive=False, help="[default: by the suffix of --out, or table]"),
+]
+Out = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE|FOLDER",
+        help="Write here as the results come. The same command again skips what is finished.",
+    ),
+]
 
 
 def predict(
     paths: Recordings,
     model: ModelName = None,
-    output_format: Annotated[Format, Option("--format", case_sensitive=False)] = "table",
+    output_format: Format = None,
+    out: Out = None,
     picture: Annotated[Path | None, Option(help="Draw the timelines here.")] = None,
     adapt: Adapt = False,
     classes: Classes = None,
 ) -> None:
     """Label recordings."""
     from ser.bundle.locate import default_bundle
+    from ser.prediction.batch.destination import destination_of
+    from ser.prediction.batch.run import run_batch
     from ser.prediction.model import Model
-    from ser.prediction.output import WRITERS
-    from ser.prediction.picture import check_picture, draw_timelines
-    from ser.prediction.results import Prediction, Vocabulary
+    from ser.prediction.picture import check_picture
 
+    destination = destination_of(out, output_format)
     if picture:
         check_picture(picture)
-    loaded = Model(model or default_bundle())
-    predictions = loaded.stream(paths, adapt=adapt, classes=classes)
-    faults, timelines = [], []
-
-    def labelled() -> Iterator[Prediction]:
-        for prediction in predictions:
-            if prediction.error:
-                faults.append(prediction.error)
-                print(f"Error: {prediction.error}", file=sys.stderr)
-                continue
-            if picture and prediction.segments:
-                timelines.append(prediction)
-            yield prediction
-
-    out = cast(TextIOWrapper, sys.stdout)
-    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    WRITERS[output_format](labelled(), Vocabulary(loaded.limited_to(classes), loaded.ratings), out)
-    if picture:
-        draw_timelines(timelines, loaded.limited_to(classes), picture)
-    if faults:
-        raise SerError(f"{len(faults)} file(s) could not be labelled.")
+    options = {"adapt": adapt, "classes": classes}
+    run_batch(Model(model or default_bundle()), paths, options, destination, picture)

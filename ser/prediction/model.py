@@ -29,7 +29,7 @@ Classes = str | Iterable[str] | None
 
 class Model:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        folder = bundle_folder(folder)
+        self.folder = folder = bundle_folder(folder)
         self.bundle, self._state = read_bundle(folder)
         self._system = SYSTEMS[self.bundle.system]
         self._extractor = BundleExtractor(self.bundle, folder)

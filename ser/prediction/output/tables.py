@@ -6,8 +6,17 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from ser.core.text import printable, spreadsheet_text
-from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment, Vocabulary
+from ser.prediction.results import (
+    NO_SPEECH,
+    UNFAMILIAR_AUDIO,
+    Prediction,
+    Segment,
+    Summary,
+    Vocabulary,
+    party_name,
+)
 
+Row = Prediction | Segment | Summary
 FLAG = "?"
 """Follows the probability of unfamiliar audio in the table."""
 RATING_WIDTH = len("3.25 (2.65 to 3.85)")
@@ -25,7 +34,7 @@ def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: Te
     classes, ratings = vocabulary.classes, vocabulary.ratings
     header = ["path", "start", "end", "label", *(f"p_{name}" for name in classes), "marks"]
     header += [f"{name}{bound}" for name in ratings for bound in ("", "_low", "_high")]
-    writer.writerow(map(spreadsheet_text, header))
+    writer.writerow(map(spreadsheet_text, [*header, "channel", "speaker"]))
     for prediction in predictions:
         for row in _rows(prediction):
             is_spared = not row.unfamiliar and any(each.unfamiliar for each in prediction.segments)
@@ -40,7 +49,11 @@ def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: Te
                 for name in ratings
                 for value in (row.ratings.get(name, 0), *row.rating_intervals.get(name, (0, 0)))
             ]
-            writer.writerow([path, *times, label, *figures, marks, *rated])
+            channel, speaker = (
+                (row.channel, row.speaker) if isinstance(row, Segment) else (None, "")
+            )
+            party = channel, spreadsheet_text(speaker or "")
+            writer.writerow([path, *times, label, *figures, marks, *rated, *party])
 
 
 def write_table(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
@@ -55,31 +68,45 @@ def write_table(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: 
     line("label", "probability", " ", {name: name for name in widths}, "path")
     marks: dict[str, None] = {}
     for prediction in predictions:
-        for row in [*_rows(prediction), prediction] if prediction.segments else [prediction]:
-            chance = f"{row.probabilities[str(row.label)]:.0%}" if row.probabilities else ""
-            span = "  overall" if prediction.segments else ""
-            if isinstance(row, Segment):
-                span = f"  {_clock(row.start)}-{_clock(row.end)}"
-            flag = FLAG if row.unfamiliar else " "
-            ratings = {name: _with_interval(row, name) for name in row.ratings}
-            line(row.label or "", chance, flag, ratings, f"{prediction.path}{span}")
+        rows: list[Row] = [*prediction.segments, *prediction.summaries, prediction]
+        for row in rows:
+            probability = f"{row.probabilities[str(row.label)]:.0%}" if row.probabilities else ""
+            flag = FLAG if not isinstance(row, Summary) and row.unfamiliar else " "
+            ratings = {name: with_interval(row, name) for name in row.ratings}
+            line(row.label or "", probability, flag, ratings, f"{prediction.path}{_place(row)}")
         marks |= dict.fromkeys(prediction.marks)
     for mark in marks:
         out.write(f"Note{f' ({FLAG})' if mark == UNFAMILIAR_AUDIO else ''}: {printable(mark)}.\n")
+
+
+def party_of(segment: Segment) -> str:
+    """Empty for a segment with neither speaker nor channel."""
+    return (
+        party_name(segment.channel, segment.speaker) if segment.channel or segment.speaker else ""
+    )
+
+
+def with_interval(row: Row, rating: str) -> str:
+    low, high = row.rating_intervals[rating]
+    return f"{row.ratings[rating]:z.2f} ({low:z.2f} to {high:z.2f})"
 
 
 def _rows(prediction: Prediction) -> Sequence[Prediction | Segment]:
     return prediction.segments or [prediction]
 
 
-def _with_interval(row: Prediction | Segment, rating: str) -> str:
-    low, high = row.rating_intervals[rating]
-    return f"{row.ratings[rating]:z.2f} ({low:z.2f} to {high:z.2f})"
+def _place(row: Row) -> str:
+    """Which part of its recording a row of the table is about."""
+    if isinstance(row, Prediction):
+        return "  overall" if row.segments else ""
+    if isinstance(row, Segment):
+        party = f"  {party_of(row)}" if party_of(row) else ""
+        return f"  {_clock(row.start)}-{_clock(row.end)}{party}"
+    commonest = sorted(row.shares.items(), key=lambda share: -share[1])
+    shares = "".join(f", {share:.0%} {name}" for name, share in commonest if share)
+    return f"  overall for {row.name}: {row.seconds:.1f} s of speech{shares}"
 
 
 def _clock(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
-
-
-WRITERS = {"table": write_table, "json": write_json, "csv": write_csv}
