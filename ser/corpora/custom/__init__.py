@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ser.corpora.base import Clip, Corpus, Place, Scan
+from ser.corpora.custom.annotated import Annotations
 from ser.corpora.custom.folder_tables import FolderTables
 from ser.corpora.custom.label_table import LabelTable
 from ser.corpora.custom.patterns import Pattern
@@ -38,14 +39,14 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
     """Fill `found` from the first source of labels, and `used` with the tables that were read."""
     pattern = Pattern(source.pattern) if source.pattern else None
     labels_in_names = pattern is not None and "label" in pattern.fields
-    tables = None
-    if source.labels:
+    tables, annotations = None, Annotations(recordings, source)
+    if annotations.are_asked_for:
+        tables = FolderTables(recordings, source)
+    elif source.labels:
         used.append(LabelTable(Path(source.labels).expanduser(), recordings, source))
     elif source.ratings or not labels_in_names:
         tables = FolderTables(recordings, source)
         used += tables.label_tables()
-        if source.ratings and not used:
-            raise tables.without_ratings()
     if used:
         _read_tables(found, used, needs_labels=not labels_in_names)
     else:
@@ -53,7 +54,9 @@ def _label(found: Scan, recordings: Recordings, source: Source, used: list[Label
     if pattern:
         _fill_from_names(found, pattern)
     if tables and not used and found.clips:
-        used += tables.label_from_folders(found)
+        used += annotations.label(found, tables)
+    else:
+        annotations.note_unused(found, some([table.name for table in used]) or "the pattern")
 
 
 def _spoken_by(clip: Clip, speaker: str, session: str) -> Clip:

@@ -61,8 +61,8 @@ class FolderTables:
                 )
         return found
 
-    def label_from_folders(self, found: Scan) -> list[LabelTable]:
-        """Label the clips by their folders, and return the tables that gave them speakers."""
+    def fill_speakers(self, found: Scan) -> tuple[list[LabelTable], list[LabelTable]]:
+        """Return the tables that name the files, and those of them that said more of the clips."""
         for table in self.opened:
             table.take_numbered_files()
         naming = [t for t in self.opened if t.names_files() and not _is_by_chance(t)]
@@ -71,6 +71,11 @@ class FolderTables:
         giving_speakers = [table for table in naming if "speaker" in table.roles.taken]
         for table in giving_speakers:
             _fill_speakers(found, table)
+        return naming, giving_speakers
+
+    def label_from_folders(self, found: Scan) -> list[LabelTable]:
+        """Label the clips by their folders, and return the tables that gave them speakers."""
+        naming, giving_speakers = self.fill_speakers(found)
         # If the folders give no labels either, the error first says why a table gave none.
         with_labels = [table for table in self.opened if table.has_labels()]
         sheets = [t for t in self.opened if t.path.suffix.lower() in SPREADSHEETS]
