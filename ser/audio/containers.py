@@ -18,7 +18,7 @@ from ser.audio.tracks import Track
 from ser.audio.window import Window
 from ser.errors import SerError
 
-Encoded = str | os.PathLike[str] | IO[bytes]
+Encoded = str | os.PathLike[str] | IO[bytes] | Window
 
 OPTIONS = {
     # Only self-contained formats and no protocol, so that a file cannot point FFmpeg elsewhere.
@@ -39,7 +39,7 @@ def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]
     """The sound on a player's clock. `lost` gains each loss before the sound that follows it."""
     position = decoded = 0.0
     carried_bytes = 0
-    with _bytes_of(source, name) as data:
+    with bytes_of(source, name) as data, _read_errors(name):
         if fault := formats.fault(data[:64], name):
             raise SerError(f"{name} {fault}")
         for part in parts.split(data):
@@ -69,23 +69,34 @@ def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]
 
 
 @contextmanager
-def _bytes_of(source: Encoded, name: str) -> Iterator[Window]:
-    """Open a path, or wrap a file object, which stays open afterwards."""
+def bytes_of(source: Encoded, name: str) -> Iterator[Window]:
+    """Open a path, or wrap a file object, which stays open. Even a pipe can then be read twice."""
+    with ExitStack() as stack:
+        with _read_errors(name):
+            data = source if isinstance(source, Window) else _window(source, name, stack)
+        yield data
+
+
+def _window(source: str | os.PathLike[str] | IO[bytes], name: str, stack: ExitStack) -> Window:
+    if isinstance(source, str | os.PathLike):
+        source = stack.enter_context(Path(os.fsdecode(source)).open("rb"))
+    if isinstance(source.read(0), str):
+        raise SerError(f'{name} is open as text. Open it with mode "rb".')
+    if not (hasattr(source, "seekable") and source.seekable()):
+        copy = stack.enter_context(SpooledTemporaryFile(MOST_BYTES_IN_MEMORY))
+        shutil.copyfileobj(source, copy)
+        source = copy
+    # A buffer that was just written or read stands at its end, not at a recording.
+    start = source.tell()
+    start = start if formats.HEADER.match(source.read(8)) else 0
+    source.seek(0, os.SEEK_END)
+    return Window(source, start, source.tell() - start, name)
+
+
+@contextmanager
+def _read_errors(name: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            if isinstance(source, str | os.PathLike):
-                source = stack.enter_context(Path(os.fsdecode(source)).open("rb"))
-            if isinstance(source.read(0), str):
-                raise SerError(f'{name} is open as text. Open it with mode "rb".')
-            if not (hasattr(source, "seekable") and source.seekable()):
-                copy = stack.enter_context(SpooledTemporaryFile(MOST_BYTES_IN_MEMORY))
-                shutil.copyfileobj(source, copy)
-                source = copy
-            # A buffer that was just written or read stands at its end, not at a recording.
-            start = source.tell()
-            start = start if formats.HEADER.match(source.read(8)) else 0
-            source.seek(0, os.SEEK_END)
-            yield Window(source, start, source.tell() - start, name)
+        yield
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise SerError(f"{name} cannot be read ({cause}).") from error

@@ -154,7 +154,7 @@ def _silero() -> Any:
 
 def _pitch_movement(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
-    before, after = _harmonics(windows[:, :-SPECTRUM_STEP]), _harmonics(windows[:, SPECTRUM_STEP:])
+    before, after = harmonics(windows[:, :-SPECTRUM_STEP]), harmonics(windows[:, SPECTRUM_STEP:])
     weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
     change = (after - before) * weights
     stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)
@@ -166,7 +166,7 @@ def _pitch_movement(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return gliding, (glide < LEAST_GLIDE) & ((before * after).sum(axis=1) > HELD_LIKENESS)
 
 
-def _harmonics(windows: np.ndarray) -> np.ndarray:
+def harmonics(windows: np.ndarray) -> np.ndarray:
     """Each frame's spectrum less its envelope, at unit length."""
     spectra = np.fft.rfft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
     heights = np.abs(spectra[:, BINS])

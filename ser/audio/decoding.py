@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, groupby
 from pathlib import Path
+from typing import Final, Literal
 
 import av
 import numpy as np
@@ -23,7 +24,15 @@ MAX_SAMPLE = 2.0**32
 BLOCK = 2**17
 OPPOSED_CORRELATION = -0.5
 
+ALL: Final = "all"
+
 Span = tuple[float, float]
+Channel = int | Literal["all"] | None
+"""One channel, counted from 1; the mix, for None; or `ALL`, as (samples, channels).
+
+With `ALL`, a block has one axis if all channels share it: in mono, in a gap, and in a part of the
+file that has other channels than its start.
+"""
 
 
 def stream(
@@ -32,12 +41,11 @@ def stream(
     *,
     name: str = "",
     rate: float | None = None,
-    channel: int | None = None,
+    channel: Channel = None,
 ) -> Iterator[np.ndarray]:
     """A recording's samples, a few seconds at a time. At their end, `notes` gains any loss.
 
     A file object needs a `name` for messages. A `rate` is checked against the file's own.
-    A `channel`, counted from 1, takes the place of the mix.
     """
     name = name or str(source)
     lost: list[Loss] = []
@@ -67,7 +75,7 @@ def segments(
     return _slices(_samples(stretches, str(path), None, channel), spans)
 
 
-def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarray]:
+def array_blocks(array: np.ndarray, rate: float, name: str, channel: Channel = None) -> Iterator[np.ndarray]:
     """Convert integer or float samples. Of two axes, the shorter is the channels."""
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise SerError(
@@ -85,7 +93,7 @@ def array_blocks(array: np.ndarray, rate: float, name: str) -> Iterator[np.ndarr
         narrow = array.min() >= -(2**15) and array.max() < 2**15
         array = array / (2**15 if narrow else 2**31)
     blocks = (_floats(array[at : at + BLOCK]) for at in range(0, len(array), BLOCK))
-    return filter(len, _convert(blocks, rate, name))
+    return filter(len, _convert(blocks, rate, name, array.shape[1], channel))
 
 
 def digest(signal: np.ndarray) -> str:
@@ -136,25 +144,26 @@ def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.
 
 
 def _samples(
-    stretches: Iterable[Stretch], name: str, given_rate: float | None, channel: int | None
+    stretches: Iterable[Stretch], name: str, given_rate: float | None, channel: Channel
 ) -> Iterator[np.ndarray]:
     """Convert each run of frames that share a rate, channels and sample format."""
-    is_empty = True
+    first_count = 0
     for form, run in groupby(stretches, _form):
         if form is None:
             count = round(sum(stretch.seconds for stretch in run) * RATE)
             yield from (np.zeros(min(BLOCK, count - at), "f4") for at in range(0, count, BLOCK))
             continue
         rate, layout, _ = form
-        if is_empty:
+        if not first_count:
             check_rate(rate, given_rate, name)
         if layout.nb_channels > MAX_CHANNELS:
             raise SerError(f"{name} has more than {MAX_CHANNELS} channels. Export fewer.")
-        is_empty = False
+        first_count = first_count or layout.nb_channels
+        wanted = None if channel == ALL and layout.nb_channels != first_count else channel
         frames = _blocks((stretch.frame for stretch in run if stretch.frame), name)
         channels = (_floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames)
-        yield from filter(len, _convert(channels, rate, name, channel))
-    if is_empty:
+        yield from filter(len, _convert(channels, rate, name, layout.nb_channels, wanted))
+    if not first_count:
         raise SerError(f"{name} is empty or cut off: it holds no samples.")
 
 
@@ -187,24 +196,22 @@ def _floats(samples: np.ndarray) -> np.ndarray:
 
 
 def _convert(
-    blocks: Iterable[np.ndarray], rate: float, name: str, channel: int | None = None
+    blocks: Iterable[np.ndarray], rate: float, name: str, count: int, channel: Channel
 ) -> Iterator[np.ndarray]:
     if not MIN_RATE <= rate <= MAX_RATE:
         raise SerError(f"{name} has a sample rate of {rate:.12g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
-    if channel is not None:
-        blocks = (_one_channel(block, channel, name) for block in blocks)
-    mono = _mix(_finite(block, name) for block in blocks)
+    if channel is not None and channel != ALL:
+        check_channel(channel, count, name)
+        blocks = (block[:, channel - 1 : channel] for block in blocks)
+    is_apart = channel == ALL and count > 1
+    finite = (_finite(block, name) for block in blocks)
+    samples = finite if is_apart else _mix(finite)
     if rate == RATE:
-        yield from mono
+        yield from samples
         return
-    resampler = soxr.ResampleStream(rate, RATE, num_channels=1)
-    yield from map(resampler.resample_chunk, mono)
-    yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
-
-
-def _one_channel(block: np.ndarray, channel: int, name: str) -> np.ndarray:
-    check_channel(channel, block.shape[1], name)
-    return block[:, channel - 1 : channel]
+    resampler = soxr.ResampleStream(rate, RATE, num_channels=count if is_apart else 1)
+    yield from map(resampler.resample_chunk, samples)
+    yield resampler.resample_chunk(np.empty((0, count) if is_apart else 0, np.float32), last=True)
 
 
 def _finite(block: np.ndarray, name: str) -> np.ndarray:

@@ -2,14 +2,15 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Number, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ser.audio import decoding
+from ser.audio import containers, decoding
 from ser.errors import SerError
 
 BYTES = bytes | bytearray | memoryview
@@ -19,10 +20,13 @@ FORMS = (
 )
 
 
-def blocks(
-    source: Any, sample_rate: Any = None, notes: list[str] | None = None, name: str = ""
-) -> Iterator[np.ndarray]:
-    """One recording's 16 kHz mono samples, a few seconds at a time. `notes` gains any loss."""
+Reader = Callable[[decoding.Channel, list[str] | None], Iterator[np.ndarray]]
+"""Gives a recording's 16 kHz samples, a few seconds at a time. The list gains notes on any loss."""
+
+
+@contextmanager
+def opened(source: Any, sample_rate: Any = None, name: str = "") -> Iterator[Reader]:
+    """One recording, to be read from its start as often as needed."""
     name = name or name_of(source)
     rate = None if sample_rate is None else _rate(sample_rate, name)
     if not _is_encoded(source) and not _is_samples(source):
@@ -34,10 +38,14 @@ def blocks(
     if _is_samples(source):
         if rate is None:
             raise SerError(f"{name} has no sample rate. Give it: predict(samples, 16000).")
-        yield from decoding.array_blocks(_array(source, name), rate, name)
-    else:
-        encoded = io.BytesIO(bytes(source)) if isinstance(source, BYTES) else source
-        yield from decoding.stream(encoded, notes, name=name, rate=rate)
+        array = _array(source, name)
+        yield lambda channel, _: decoding.array_blocks(array, rate, name, channel)
+        return
+    encoded = io.BytesIO(bytes(source)) if isinstance(source, BYTES) else source
+    with containers.bytes_of(encoded, name) as data:
+        yield lambda channel, notes: decoding.stream(
+            data, notes, name=name, rate=rate, channel=channel
+        )
 
 
 def name_of(source: Any) -> str:
@@ -51,7 +59,7 @@ def name_of(source: Any) -> str:
 
 
 def is_recording(source: Any) -> bool:
-    """False for a collection of recordings. Anything else is true, and `blocks` checks it."""
+    """False for a collection of recordings. Anything else is true, and `opened` checks it."""
     if _is_encoded(source) or _is_samples(source) or isinstance(source, Mapping):
         return True
     # librosa and soundfile return (samples, rate), and Gradio (rate, samples).

@@ -47,10 +47,10 @@ def from_cues(cues: Cues) -> Speech:
     peak = near(cues.power * voice, SENTENCE)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
     other = sound & ~voice & (cues.power > AUDIBLE * peak)
-    soft = other & near(voice, BREATH_REACH) & ~_joined_to(intruding, other)
+    soft = other & near(voice, BREATH_REACH) & ~joined_to(intruding, other)
     # A breath counts across a longer gap than a click does.
     close = bridged(voice | soft, CLICK_GAP) | bridged(voice | _lasting(soft), LONGEST_KEPT_PAUSE)
-    spoken = _joined_to(voice, close & ~intruding)
+    spoken = joined_to(voice, close & ~intruding)
     margins = near(spoken, MARGIN) & ~intruding
     kept = margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound)
     return Speech(voice, kept, cues.power)
@@ -126,7 +126,7 @@ def _voice(
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return clear, _joined_to(
+    return clear, joined_to(
         clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2)
     )
 
@@ -157,7 +157,7 @@ def _part_of_music(
 ) -> np.ndarray:
     """Drumbeats that passed for syllables, known by the loud non-speech that surrounds them."""
     music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
-    for start, end in runs(voice & ~_joined_to(near(clear, SENTENCE), voice)):
+    for start, end in runs(voice & ~joined_to(near(clear, SENTENCE), voice)):
         nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
         goes_on = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
         music[start:end] = goes_on and cues.gliding[start:end].mean() < SOME
@@ -169,7 +169,7 @@ def _lasting(flags: np.ndarray) -> np.ndarray:
     return near(~near(~flags, 1), 1)
 
 
-def _joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:
+def joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:
     """The runs of `flags` that hold a seed."""
     joined = np.zeros_like(flags)
     for start, end in runs(flags):

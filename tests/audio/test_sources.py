@@ -21,7 +21,8 @@ def flac():
 
 def samples(source, rate=None, notes=None):
     assert sources.is_recording(source)
-    return np.concatenate(list(sources.blocks(source, rate, notes)))
+    with sources.opened(source, rate) as read:
+        return np.concatenate(list(read(None, notes)))
 
 
 class Socket:
