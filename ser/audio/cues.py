@@ -1,5 +1,6 @@
 """What each 32 ms frame of a recording sounds like: the evidence for speech detection."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -23,6 +24,8 @@ LEAST_GLIDE = 0.0003
 LEAST_EXPLAINED, LEAST_BINS = 0.25, 4
 """A glide explains this share of the spectrum's change, and shows in more bins than a siren's."""
 HELD_LIKENESS = 0.98
+
+Transform = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def measure(signal: np.ndarray) -> Cues:
     power = squares.reshape(-1, FRAME).mean(axis=1)
     levelled = _level_locally(samples - samples.mean(), power)
     padded = np.pad(levelled, (REACH, REACH + -len(samples) % FRAME))
-    return Cues(power, *_levelled_cues(_windows(padded), Silero()))
+    return Cues(power, *_levelled_cues(_windows(padded), Silero(), np.fft.rfft))
 
 
 class CueStream:
@@ -81,7 +84,7 @@ class CueStream:
         power = (sound[:, edge:-edge] ** 2).mean(axis=1)
         gain = (SILERO_LEVEL / self._levels(power)).astype(np.float32)[:, None]
         levelled = ((windows - windows.mean(axis=1, keepdims=True)) * gain).clip(-4, 4)
-        return Cues(power, *_levelled_cues(levelled, self._silero))
+        return Cues(power, *_levelled_cues(levelled, self._silero, _single_precision_fft))
 
     def _levels(self, power: np.ndarray) -> np.ndarray:
         """What `_level_locally` would give each frame if the recording ended with it."""
@@ -104,9 +107,14 @@ class Silero:
         return chances.ravel()
 
 
-def around(values: np.ndarray, reach: int, beyond: Any = "constant") -> np.ndarray:
-    """A row for each value, with its neighbours on both sides. `beyond` is `np.pad`'s mode."""
-    return sliding_window_view(np.pad(values, reach, beyond), 2 * reach + 1)
+def around(values: np.ndarray, reach: int, beyond: str = "constant") -> np.ndarray:
+    """A row for each value, with its neighbours on both sides, and zeros or the "edge" beyond."""
+    # Live audio asks often, about few values. There `np.pad` and its like take ten times as long.
+    padded = np.zeros(len(values) + 2 * reach, values.dtype)
+    padded[reach:-reach] = values
+    if beyond == "edge":
+        padded[:reach], padded[-reach:] = values[0], values[-1]
+    return np.ndarray((len(values), 2 * reach + 1), values.dtype, padded, 0, padded.strides * 2)
 
 
 def moving_mean(values: np.ndarray, width: int, beyond: Any) -> np.ndarray:
@@ -136,9 +144,10 @@ def _windows(padded: np.ndarray) -> np.ndarray:
 
 
 def _levelled_cues(
-    windows: np.ndarray, silero: Silero
+    windows: np.ndarray, silero: Silero, fft: Transform
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return silero.chances(windows[:, REACH - SILERO_CONTEXT : -REACH]), *_pitch_movement(windows)
+    chances = silero.chances(windows[:, REACH - SILERO_CONTEXT : -REACH])
+    return chances, *_pitch_movement(windows, fft)
 
 
 @cache
@@ -152,9 +161,10 @@ def _silero() -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def _pitch_movement(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pitch_movement(windows: np.ndarray, fft: Transform) -> tuple[np.ndarray, np.ndarray]:
     """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
-    before, after = _harmonics(windows[:, :-SPECTRUM_STEP]), _harmonics(windows[:, SPECTRUM_STEP:])
+    before = _harmonics(windows[:, :-SPECTRUM_STEP], fft)
+    after = _harmonics(windows[:, SPECTRUM_STEP:], fft)
     weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
     change = (after - before) * weights
     stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)
@@ -166,9 +176,14 @@ def _pitch_movement(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return gliding, (glide < LEAST_GLIDE) & ((before * after).sum(axis=1) > HELD_LIKENESS)
 
 
-def _harmonics(windows: np.ndarray) -> np.ndarray:
+def _harmonics(windows: np.ndarray, fft: Transform) -> np.ndarray:
     """Each frame's spectrum less its envelope, at unit length."""
-    spectra = np.fft.rfft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
+    spectra = fft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
     heights = np.abs(spectra[:, BINS])
     ripple = heights - moving_mean(heights, 2 * ENVELOPE_REACH + 1, "edge")
     return ripple / (np.linalg.norm(ripple, axis=1, keepdims=True) + 1e-12)
+
+
+def _single_precision_fft(windows: np.ndarray) -> np.ndarray:
+    """Without a `norm`, NumPy works in double precision, which takes several times as long."""
+    return np.fft.rfft(windows, norm="forward")

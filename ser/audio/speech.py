@@ -80,7 +80,8 @@ def _whole_pause(signal: np.ndarray, start: int, end: int) -> slice:
 
 def runs(flags: np.ndarray) -> np.ndarray:
     """The start and the end of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], flags, [False]])
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def _gaps(flags: np.ndarray) -> np.ndarray:
@@ -89,7 +90,17 @@ def _gaps(flags: np.ndarray) -> np.ndarray:
 
 def near(values: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within reach. For flags, whether any is set."""
-    return around(values, reach).max(axis=1)
+    return _count(values, reach) > 0 if values.dtype == bool else around(values, reach).max(axis=1)
+
+
+def _count(flags: np.ndarray, reach: int) -> np.ndarray:
+    """How many are set within reach."""
+    totals = np.concatenate([np.zeros(reach + 1, bool), flags, np.zeros(reach, bool)]).cumsum()
+    return totals[2 * reach + 1 :] - totals[: len(flags)]
+
+
+def _share(flags: np.ndarray, reach: int) -> np.ndarray:
+    return _count(flags, reach) / (2 * reach + 1)
 
 
 def bridged(flags: np.ndarray, longest: int) -> np.ndarray:
@@ -108,8 +119,8 @@ def _voice(
     Silero alone misses shouts, sobs and whispers, and takes some chimes for words.
     """
     chance = around(cues.chance, SYLLABLE).mean(axis=1)
-    gliding = around(cues.gliding, WORD).mean(axis=1)
-    held = around(cues.held & sound, WORD).mean(axis=1)
+    gliding = _share(cues.gliding, WORD)
+    held = _share(cues.held & sound, WORD)
     dips = _dips_between_syllables(cues.power)
     syllabic = sound & (dips >= 3) & ~near(tone, PHRASE)
 
@@ -120,8 +131,8 @@ def _voice(
     whispered = syllabic & (chance > PLAUSIBLE)
     # After seconds of noise, Silero can pass over a single word altogether.
     rising = cues.power > LONE_WORD * softest
-    lone = rising & (around(cues.gliding & rising, SYLLABLE).mean(axis=1) > MANY)
-    lone &= (dips < 2) & ~near(tone, PHRASE) & (around(rising, 2 * PHRASE).mean(axis=1) < MANY)
+    lone = rising & (_share(cues.gliding & rising, SYLLABLE) > MANY)
+    lone &= (dips < 2) & ~near(tone, PHRASE) & (_share(rising, 2 * PHRASE) < MANY)
 
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
@@ -136,7 +147,7 @@ def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
     sides = around(power, SYLLABLE)
     rims = np.minimum(sides[:, :SYLLABLE].max(axis=1), sides[:, -SYLLABLE:].max(axis=1))
     lowest = power == around(power, 2).min(axis=1)
-    return around(lowest & (rims > SYLLABLE_DIP * power), PHRASE).sum(axis=1)
+    return _count(lowest & (rims > SYLLABLE_DIP * power), PHRASE)
 
 
 def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.ndarray:

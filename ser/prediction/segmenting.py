@@ -22,6 +22,7 @@ SHORTEST_SEGMENT, LONGEST_SEGMENT = 8, 306
 SHORTEST_PART = 62
 """The least that is cut off speech which is too long and has no pause."""
 PADDING = 2
+STEP, STIR, WAIT = 2, 0.4, 16
 CONTEXT = 2 * speech.SENTENCE
 FRAME_SECONDS = FRAME / RATE
 
@@ -82,7 +83,8 @@ class Segmenter:
         # The samples and the cues from frame `_first` on.
         self._first, self._signal = 0, np.zeros(0, np.float32)
         self._cues = Cues(np.zeros(0), np.zeros(0, np.float32), *np.zeros((2, 0), bool))
-        self._settled = self._last_end = 0
+        self._settled = self._last_end = self._last_look = 0
+        self._is_waiting = False
         self._next_look = SHORTEST_SEGMENT + SHORTEST_PAUSE
 
     def push(self, samples: np.ndarray) -> list[Utterance]:
@@ -94,7 +96,8 @@ class Segmenter:
             if self._length >= self._next_look * FRAME + REACH:
                 self._measure()
                 while self._next_look <= self._first + len(self._cues):
-                    ended += self._look(self._next_look)
+                    if not self._put_off():
+                        ended += self._look(self._next_look)
                 self._forget()
         return ended
 
@@ -118,6 +121,16 @@ class Segmenter:
         self._first += old
         self._signal, self._cues = self._signal[old * FRAME :], self._cues[old:]
 
+    def _put_off(self) -> bool:
+        """Spare a look while Silero is sure of speech, since no segment can end then."""
+        now = self._next_look
+        recent = self._cues.chance[now - self._first - SHORTEST_PAUSE : now - self._first]
+        sure = np.flatnonzero(recent > speech.SURE)
+        if self._is_waiting or not len(sure) or now - self._last_look > speech.SENTENCE:
+            return False
+        self._next_look = now + int(sure[-1]) + 1
+        return True
+
     def _look(self, now: int, is_over: bool = False) -> list[Utterance]:
         """Take the segments that have ended by frame `now`, and choose when to look again."""
         first = max(0, self._settled - CONTEXT)
@@ -126,17 +139,20 @@ class Segmenter:
         found.voice[: self._settled - first] = False
         signal = self._signal[low * FRAME : high * FRAME]
         spans = _spans(found)
-        ended = []
+        ended, self._last_look, self._is_waiting = [], now, False
         for (start, end), limit in zip(spans, _halfway(spans, now - first)[1:], strict=False):
-            going_on = not is_over and first + end + SHORTEST_PAUSE > now
-            if going_on and end == spans[-1][1]:
-                self._next_look = first + end + SHORTEST_PAUSE
+            pause = now - first - end
+            stirs = self._cues.chance[high - STEP : high].max() > STIR
+            wait = SHORTEST_PAUSE <= pause < SHORTEST_PAUSE + WAIT and stirs and not found.voice[end:].any()
+            if not is_over and end == spans[-1][1] and (pause < SHORTEST_PAUSE or wait):
+                self._is_waiting = wait
+                self._next_look = now + STEP if wait else first + end + SHORTEST_PAUSE
                 self._settled = max(self._settled, first + start - speech.SENTENCE)
                 return ended
             since = max(0, (self._last_end - first + start) // 2 if self._last_end else 0)
             ended.append(_utterance(signal, found, (start, end), (since, limit), first))
             self._settled = self._last_end = first + min(limit, end + PADDING)
-        self._next_look = now + SHORTEST_PAUSE
+        self._next_look = now + speech.PHRASE
         self._settled = max(self._settled, now - speech.SENTENCE)
         return ended
 
