@@ -1,6 +1,5 @@
 """What each 32 ms frame of a recording sounds like: the evidence for speech detection."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -12,7 +11,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 FRAME = 512
 SILERO_MODEL, SILERO_CONTEXT = "silero_vad/data/silero_vad_16k_sequence.onnx", 64
 SILERO_LEVEL, GAIN_REACH = 0.15, 15
-LEVEL_MEMORY = GAIN_REACH + GAIN_REACH // 2
 RUMBLE_WINDOW = 161  # 10 ms
 SPECTRUM_WINDOW, SPECTRUM_STEP = 1024, 128
 REACH = (SPECTRUM_WINDOW + SPECTRUM_STEP - FRAME) // 2
@@ -24,8 +22,6 @@ LEAST_GLIDE = 0.0003
 LEAST_EXPLAINED, LEAST_BINS = 0.25, 4
 """A glide explains this share of the spectrum's change, and shows in more bins than a siren's."""
 HELD_LIKENESS = 0.98
-
-Transform = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,41 +54,22 @@ def measure(signal: np.ndarray) -> Cues:
     power = squares.reshape(-1, FRAME).mean(axis=1)
     levelled = _level_locally(samples - samples.mean(), power)
     padded = np.pad(levelled, (REACH, REACH + -len(samples) % FRAME))
-    return Cues(power, *_levelled_cues(_windows(padded), Silero(), np.fft.rfft))
+    return of_levelled(frame_windows(padded), power, Silero(), precise=True)
 
 
-class CueStream:
-    """The cues of audio that is still arriving. Each frame's are computed once.
+def frame_windows(padded: np.ndarray) -> np.ndarray:
+    """A row for each frame, with `REACH` samples on both sides."""
+    return sliding_window_view(padded, FRAME + 2 * REACH)[::FRAME]
 
-    They are the same however the samples are cut. Unlike in `measure`, a frame is levelled by the
-    past alone, so its cues are known `REACH` samples after its end.
-    """
 
-    def __init__(self) -> None:
-        self._silero = Silero()
-        self._samples = np.zeros(0, np.float32)
-        self._power = np.zeros(LEVEL_MEMORY)
-
-    def push(self, samples: np.ndarray) -> Cues:
-        """The cues of the frames that these samples complete, which must be one or more."""
-        before = self._samples if len(self._samples) else np.full(REACH, samples[0])
-        joined = np.concatenate([before, samples])
-        windows = _windows(joined)
-        self._samples = joined[len(windows) * FRAME :].copy()
-        edge = RUMBLE_WINDOW // 2
-        sound = without_rumble(windows[:, REACH - edge : edge - REACH].astype(np.float64))
-        power = (sound[:, edge:-edge] ** 2).mean(axis=1)
-        gain = (SILERO_LEVEL / self._levels(power)).astype(np.float32)[:, None]
-        levelled = ((windows - windows.mean(axis=1, keepdims=True)) * gain).clip(-4, 4)
-        return Cues(power, *_levelled_cues(levelled, self._silero, _single_precision_fft))
-
-    def _levels(self, power: np.ndarray) -> np.ndarray:
-        """What `_level_locally` would give each frame if the recording ended with it."""
-        joined = np.concatenate([self._power, power])
-        self._power = joined[-LEVEL_MEMORY:]
-        backwards = sliding_window_view(joined, LEVEL_MEMORY + 1)[:, ::-1]
-        peaks = np.sqrt(np.maximum.accumulate(backwards, axis=1))
-        return peaks[:, -GAIN_REACH:].mean(axis=1) + 1e-30
+def of_levelled(
+    windows: np.ndarray, power: np.ndarray, silero: "Silero", precise: bool = False
+) -> Cues:
+    chance = silero.chances(windows[:, REACH - SILERO_CONTEXT : -REACH])
+    before = harmonics(windows[:, :-SPECTRUM_STEP], precise)
+    return Cues(
+        power, chance, *_pitch_movement(before, harmonics(windows[:, SPECTRUM_STEP:], precise))
+    )
 
 
 class Silero:
@@ -138,18 +115,6 @@ def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:
     return levelled.clip(-4, 4).astype(np.float32)
 
 
-def _windows(padded: np.ndarray) -> np.ndarray:
-    """A row for each frame, with `REACH` samples on both sides."""
-    return sliding_window_view(padded, FRAME + 2 * REACH)[::FRAME]
-
-
-def _levelled_cues(
-    windows: np.ndarray, silero: Silero, fft: Transform
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    chances = silero.chances(windows[:, REACH - SILERO_CONTEXT : -REACH])
-    return chances, *_pitch_movement(windows, fft)
-
-
 @cache
 def _silero() -> Any:
     """The package's own loader would import torch, and set it to one thread for everyone."""
@@ -161,10 +126,8 @@ def _silero() -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-def _pitch_movement(windows: np.ndarray, fft: Transform) -> tuple[np.ndarray, np.ndarray]:
+def _pitch_movement(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Compare two spectra 8 ms apart. A change of pitch stretches the first into the second."""
-    before = harmonics(windows[:, :-SPECTRUM_STEP], fft)
-    after = harmonics(windows[:, SPECTRUM_STEP:], fft)
     weights = (np.maximum(BINS, 40) ** -0.5).astype(np.float32)
     change = (after - before) * weights
     stretch = np.gradient(before + after, axis=1) * (BINS * weights / 2).astype(np.float32)
@@ -176,14 +139,11 @@ def _pitch_movement(windows: np.ndarray, fft: Transform) -> tuple[np.ndarray, np
     return gliding, (glide < LEAST_GLIDE) & ((before * after).sum(axis=1) > HELD_LIKENESS)
 
 
-def harmonics(windows: np.ndarray, fft: Transform) -> np.ndarray:
+def harmonics(windows: np.ndarray, precise: bool = False) -> np.ndarray:
     """Each frame's spectrum less its envelope, at unit length."""
-    spectra = fft(windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32))
+    tapered = windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32)
+    # Without a `norm`, NumPy works in double precision, which takes several times as long.
+    spectra = np.fft.rfft(tapered, norm=None if precise else "forward")
     heights = np.abs(spectra[:, BINS])
     ripple = heights - moving_mean(heights, 2 * ENVELOPE_REACH + 1, "edge")
     return ripple / (np.linalg.norm(ripple, axis=1, keepdims=True) + 1e-12)
-
-
-def _single_precision_fft(windows: np.ndarray) -> np.ndarray:
-    """Without a `norm`, NumPy works in double precision, which takes several times as long."""
-    return np.fft.rfft(windows, norm="forward")

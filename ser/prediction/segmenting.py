@@ -6,8 +6,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from ser.audio import RATE, decoding, speech
-from ser.audio.cues import FRAME, REACH, Cues, CueStream, around
+from ser.audio import RATE, decoding, pauses, speech
+from ser.audio.cue_stream import CueStream
+from ser.audio.cues import FRAME
+from ser.audio.pauses import SHORTEST_PAUSE, Frames
 
 SHORT_RECORDING_SECONDS = 30
 LONGEST_UTTERANCE_SECONDS = 10
@@ -17,16 +19,12 @@ SENTENCE_SECONDS = 1.3
 """A shorter segment may be half a sentence, which is judged better with its other half."""
 
 # In frames of 32 ms.
-SHORTEST_PAUSE = 12
-SHORTEST_SEGMENT, LONGEST_SEGMENT = 8, 306
-SHORTEST_PART = 62
-"""The least that is cut off speech which is too long and has no pause."""
 PADDING = 2
-STEP, STIR, WAIT = 2, 0.4, 16
 CONTEXT = 2 * speech.SENTENCE
+"""How far the rules for speech look back."""
+GLANCE, LONGEST_WAIT = 2, SHORTEST_PAUSE + speech.PHRASE
+BLOCK = 128 * FRAME  # What is measured at once stays in the processor's cache.
 FRAME_SECONDS = FRAME / RATE
-
-Frames = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -79,82 +77,70 @@ class Segmenter:
     """
 
     def __init__(self) -> None:
-        self._stream, self._arrived, self._length = CueStream(), list[np.ndarray](), 0
-        # The samples and the cues from frame `_first` on.
-        self._first, self._signal = 0, np.zeros(0, np.float32)
-        self._cues = Cues(np.zeros(0), np.zeros(0, np.float32), *np.zeros((2, 0), bool))
-        self._settled = self._last_end = self._last_look = 0
-        self._is_waiting = False
-        self._next_look = SHORTEST_SEGMENT + SHORTEST_PAUSE
+        self._stream = CueStream()
+        self._last_end = self._settled = 0  # No segment can start before `_settled` any more.
+        self._last_look, self._next_look = 0, speech.PHRASE
 
     def push(self, samples: np.ndarray) -> list[Utterance]:
         """The utterances that these float32 samples bring to an end."""
         ended = []
-        for at in range(0, len(samples), decoding.BLOCK):
-            self._arrived.append(block := samples[at : at + decoding.BLOCK].copy())
-            self._length += len(block)
-            if self._length >= self._next_look * FRAME + REACH:
-                self._measure()
-                while self._next_look <= self._first + len(self._cues):
-                    if not self._put_off():
-                        ended += self._look(self._next_look)
-                self._forget()
+        for at in range(0, len(samples), BLOCK):
+            self._stream.push(samples[at : at + BLOCK])
+            while (now := self._next_look) <= self._stream.frames:
+                if delay := self._needless_frames(now):
+                    self._next_look += delay
+                else:
+                    ended += self._look(now)
         return ended
 
     def finish(self) -> list[Utterance]:
-        """The utterances that the end of the audio cuts short."""
-        if not self._length:
+        """The utterances that the end of the audio cuts short. Nothing may be pushed afterwards."""
+        if not self._stream.length:
             return []
-        last = (self._arrived[-1] if self._arrived else self._signal)[-1]
-        self._arrived.append(np.full(-self._length % FRAME + REACH, last))
-        self._measure()
-        self._signal = self._signal[: self._length - self._first * FRAME]
-        return self._look(self._first + len(self._cues), is_over=True)
+        self._stream.finish()
+        return self._look(self._stream.frames, is_over=True)
 
-    def _measure(self) -> None:
-        samples, self._arrived = np.concatenate(self._arrived), []
-        self._signal = np.concatenate([self._signal, samples])
-        self._cues += self._stream.push(samples)
-
-    def _forget(self) -> None:
-        old = max(0, self._settled - CONTEXT) - self._first
-        self._first += old
-        self._signal, self._cues = self._signal[old * FRAME :], self._cues[old:]
-
-    def _put_off(self) -> bool:
-        """Spare a look while Silero is sure of speech, since no segment can end then."""
-        now = self._next_look
-        recent = self._cues.chance[now - self._first - SHORTEST_PAUSE : now - self._first]
-        sure = np.flatnonzero(recent > speech.SURE)
-        if self._is_waiting or not len(sure) or now - self._last_look > speech.SENTENCE:
-            return False
-        self._next_look = now + int(sure[-1]) + 1
-        return True
+    def _needless_frames(self, now: int) -> int:
+        """While Silero is sure of speech, no segment can end for a pause's length."""
+        if not SHORTEST_PAUSE // 2 < now - self._last_look <= speech.SENTENCE:
+            return 0
+        _, recent = self._stream.between(now - SHORTEST_PAUSE, now)
+        sure = np.flatnonzero(recent.chance > speech.SURE).tolist()
+        # Sound that starts late in a pause may be a chime, which must not hold the segment up.
+        return sure[-1] + 1 if sure and sure[0] < SHORTEST_PAUSE // 2 else 0
 
     def _look(self, now: int, is_over: bool = False) -> list[Utterance]:
         """Take the segments that have ended by frame `now`, and choose when to look again."""
         first = max(0, self._settled - CONTEXT)
-        low, high = first - self._first, now - self._first
-        found = speech.from_cues(self._cues[low:high])
+        self._stream.forget(first)
+        signal, cues = self._stream.between(first, now)
+        found = speech.from_cues(cues)
         found.voice[: self._settled - first] = False
-        signal = self._signal[low * FRAME : high * FRAME]
-        spans = _spans(found)
-        ended, self._last_look, self._is_waiting = [], now, False
-        for (start, end), limit in zip(spans, _halfway(spans, now - first)[1:], strict=False):
-            pause = now - first - end
-            stirs = self._cues.chance[high - STEP : high].max() > STIR
-            wait = SHORTEST_PAUSE <= pause < SHORTEST_PAUSE + WAIT and stirs and not found.voice[end:].any()
-            if not is_over and end == spans[-1][1] and (pause < SHORTEST_PAUSE or wait):
-                self._is_waiting = wait
-                self._next_look = now + STEP if wait else first + end + SHORTEST_PAUSE
-                self._settled = max(self._settled, first + start - speech.SENTENCE)
-                return ended
-            since = max(0, (self._last_end - first + start) // 2 if self._last_end else 0)
-            ended.append(_utterance(signal, found, (start, end), (since, limit), first))
-            self._settled = self._last_end = first + min(limit, end + PADDING)
-        self._next_look = now + speech.PHRASE
-        self._settled = max(self._settled, now - speech.SENTENCE)
+        segments = pauses.segments(found)
+        self._last_look, self._next_look, unsettled = now, now + speech.PHRASE, now
+        if segments and not is_over:
+            (start, end), _ = segments[-1]
+            if wait := _frames_to_wait(found.voice[end:], cues.chance):
+                self._next_look, unsettled = now + wait, first + start
+                segments.pop()
+        ended = []
+        for (start, end), (low, high) in segments:
+            if not ended and self._last_end:
+                low = (self._last_end - first + start) // 2
+            ended.append(_utterance(signal, found, (start, end), (max(0, low), high), first))
+            self._settled = self._last_end = first + min(high, end + PADDING)
+        # A soft start is known for speech only by what follows it.
+        self._settled = max(self._settled, unsettled - speech.SENTENCE)
         return ended
+
+
+def _frames_to_wait(voice_since: np.ndarray, chance: np.ndarray) -> int:
+    """How long until a segment can be known to have ended, given the frames since its voice."""
+    if len(voice_since) < SHORTEST_PAUSE:
+        return SHORTEST_PAUSE - len(voice_since)
+    # A word that started in the pause's last frames cannot be told from other sound yet.
+    may_go_on = chance[-GLANCE:].max() > speech.PLAUSIBLE and not voice_since.any()
+    return GLANCE if may_go_on and len(voice_since) < LONGEST_WAIT else 0
 
 
 def several_utterances(spans: Sequence[Span]) -> bool:
@@ -175,9 +161,7 @@ def _timeline(blocks: Iterable[np.ndarray]) -> Iterator[Utterance]:
 def _short_recording(signal: np.ndarray) -> Iterator[Utterance]:
     """Its segments if they may be several utterances, and all its speech if they may be one."""
     found = speech.detect(signal)
-    frames = _spans(found)
-    limits = pairwise(_halfway(frames, len(found.voice)))
-    spans = [_utterance(signal, found, *each).span for each in zip(frames, limits, strict=False)]
+    spans = [_utterance(signal, found, *segment).span for segment in pauses.segments(found)]
     several, sentences = several_utterances(spans), sum(span.is_sentence for span in spans)
     parts = list(_timeline([signal])) if several or sentences > 1 else []
     yield from parts
@@ -185,20 +169,6 @@ def _short_recording(signal: np.ndarray) -> Iterator[Utterance]:
     is_timeline = several and (sentences == len(spans) or voiced > LONGEST_UTTERANCE_SECONDS)
     if spans and not (parts and is_timeline):
         yield Utterance(Span(spans[0].start, spans[-1].end, voiced, whole=True), signal, found.kept)
-
-
-def _spans(found: speech.Speech) -> list[Frames]:
-    """Cut the voice at its pauses."""
-    return [
-        part
-        for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1)).tolist()
-        if end - start >= SHORTEST_SEGMENT
-        for part in _parts(start, end, found.power)
-    ]
-
-
-def _halfway(spans: list[Frames], length: int) -> list[int]:
-    return [0, *((end + start) // 2 for (_, end), (start, _) in pairwise(spans)), length]
 
 
 def _utterance(
@@ -212,13 +182,3 @@ def _utterance(
     span = Span(first, last, float(end - start) * FRAME_SECONDS)
     low, high = max(low, start - speech.BREATH_REACH), min(high, end + speech.BREATH_REACH)
     return Utterance(span, signal[low * FRAME : high * FRAME].copy(), found.kept[low:high])
-
-
-def _parts(start: int, end: int, power: np.ndarray) -> Iterator[Frames]:
-    """Cut speech that is too long for one segment at its softest moments."""
-    while end - start > LONGEST_SEGMENT:
-        earliest, latest = start + SHORTEST_PART, min(start + LONGEST_SEGMENT, end - SHORTEST_PART)
-        cut = earliest + int(around(power, 2, "edge")[earliest:latest].mean(axis=1).argmin())
-        yield start, cut
-        start = cut
-    yield start, end
