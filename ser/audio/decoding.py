@@ -75,7 +75,9 @@ def segments(
     return _slices(_samples(stretches, str(path), None, channel), spans)
 
 
-def array_blocks(array: np.ndarray, rate: float, name: str, channel: Channel = None) -> Iterator[np.ndarray]:
+def array_blocks(
+    array: np.ndarray, rate: float, name: str, channel: Channel = None
+) -> Iterator[np.ndarray]:
     """Convert integer or float samples. Of two axes, the shorter is the channels."""
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise SerError(

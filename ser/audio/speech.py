@@ -137,9 +137,7 @@ def _voice(
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return clear, joined_to(
-        clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2)
-    )
+    return clear, joined_to(clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2))
 
 
 def _dips_between_syllables(power: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ser.cli.options import ModelName, Recordings
+from ser.cli.cutting import cutting_options
+from ser.cli.options import Channels, Columns, ModelName, Recordings, Segments, Timeline
 from ser.core.text import printable
 from ser.errors import SerError
 
@@ -14,6 +15,10 @@ def embed(
     paths: Recordings,
     out: Annotated[Path, Option(metavar="FILE.parquet", help="The table to write.")],
     model: ModelName = None,
+    channels: Channels = "auto",
+    segments: Segments = None,
+    columns: Columns = None,
+    timeline: Timeline = False,
 ) -> None:
     """Write a vector for each clip or segment, for your own classifiers and searches."""
     from ser.bundle.locate import default_bundle
@@ -21,7 +26,8 @@ def embed(
     from ser.prediction.model import Model
 
     check_table(out)
-    embeddings, faults = Model(model or default_bundle()).embeddings(paths), []
+    options = cutting_options(paths, channels, segments, columns, timeline)
+    embeddings, faults = Model(model or default_bundle()).embeddings(paths, **options), []
 
     def with_speech() -> Iterator[Embedding]:
         for each in embeddings:

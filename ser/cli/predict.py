@@ -3,7 +3,17 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ser.cli.options import Adapt, Classes, ModelName, Recordings
+from ser.cli.cutting import cutting_options
+from ser.cli.options import (
+    Adapt,
+    Channels,
+    Classes,
+    Columns,
+    ModelName,
+    Recordings,
+    Segments,
+    Timeline,
+)
 
 Format = Annotated[
     Literal["table", "json", "csv", "textgrid", "audacity", "vtt"] | None,
@@ -26,6 +36,10 @@ def predict(
     picture: Annotated[Path | None, Option(help="Draw the timelines here.")] = None,
     adapt: Adapt = False,
     classes: Classes = None,
+    channels: Channels = "auto",
+    segments: Segments = None,
+    columns: Columns = None,
+    timeline: Timeline = False,
 ) -> None:
     """Label recordings."""
     from ser.bundle.locate import default_bundle
@@ -38,4 +52,5 @@ def predict(
     if picture:
         check_picture(picture)
     options = {"adapt": adapt, "classes": classes}
+    options |= cutting_options(paths, channels, segments, columns, timeline)
     run_batch(Model(model or default_bundle()), paths, options, destination, picture)

@@ -29,8 +29,9 @@ from ser.evaluation.scoring import Scores
 from ser.experiments.answers import predictions_table
 from ser.extraction.extract import UNPREPARED, extract
 from ser.features.registry import make_group
-from ser.prediction.inference import Recording, by_recording
+from ser.prediction.inference import by_recording
 from ser.prediction.labelling import prediction_of
+from ser.prediction.recording import Recording
 from ser.prediction.results import Prediction, Vocabulary
 from ser.prediction.segmenting import Utterance, utterances
 from ser.systems import SYSTEMS

@@ -54,7 +54,9 @@ CLOCK_NOTES: dict[Clock, str] = {
 }
 
 
-def span_of(roles: Roles, row: int, clock: Clock = seconds) -> Span | None:
+def span_of(
+    roles: Roles, row: int, clock: Clock = seconds, may_be_empty: bool = False
+) -> Span | None:
     """A row's segment, or None for the whole file. An error's text follows the file's name."""
     times = {
         role: _time(column.cells[row], role, time_unit(column.header)[1], clock)
@@ -64,6 +66,8 @@ def span_of(roles: Roles, row: int, clock: Clock = seconds) -> Span | None:
     start, end = times.get("start"), times.get("end")
     if start is not None and (duration := times.get("duration")) is not None:
         end = start + duration
+    if may_be_empty and start is not None and start == end:
+        return start, start
     return _checked(start, end)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ser.core.files import atomic
 from ser.errors import SerError
-from ser.prediction.inference import Recording
-from ser.prediction.labelling import softened, weights_and_timeline
+from ser.prediction.labelling import Weights, chances_of, weights_and_timeline
+from ser.prediction.recording import Recording
 
 ROWS_AT_ONCE = 256
 WRITER = {b"ser": b'{"format": 1, "table": "embeddings"}'}
@@ -22,6 +22,8 @@ class SegmentEmbedding:
     start: float
     end: float
     vector: np.ndarray
+    channel: int | None = None
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,18 @@ class Embedding:
 def embedding_of(recording: Recording) -> Embedding:
     if recording.error or not recording.outputs:
         return Embedding(recording.path, error=recording.error)
-    outputs = dict(zip(recording.spans, recording.outputs, strict=True))
-    chances = {span: softened(own["probabilities"], span.voiced) for span, own in outputs.items()}
-    weights, timeline = weights_and_timeline(chances)
-    mean = np.average([outputs[span]["embedding"] for span in weights], 0, list(weights.values()))
-    segments = [SegmentEmbedding(s.start, s.end, outputs[s]["embedding"]) for s in timeline]
-    return Embedding(recording.path, mean.astype(np.float32), segments)
+
+    def mean(weights: Weights) -> np.ndarray:
+        vectors = [recording.outputs[at]["embedding"] for at in weights]
+        return np.average(vectors, 0, list(weights.values())).astype(np.float32)
+
+    overall, timeline = weights_and_timeline(recording, chances_of(recording))
+    segments = [
+        SegmentEmbedding(turn.start, turn.end, mean(weights), *turn.party)
+        for turn, weights in timeline
+        if weights
+    ]
+    return Embedding(recording.path, mean(overall), segments)
 
 
 def check_table(path: Path) -> None:
@@ -65,7 +73,8 @@ def write_embeddings(embeddings: Iterable[Embedding], path: Path) -> int:
     import pyarrow.parquet as pq
 
     kinds = {"path": pa.string(), "start": pa.float64(), "end": pa.float64()}
-    schema = pa.schema(kinds | {"embedding": pa.list_(pa.float32())}, WRITER)
+    parties = {"channel": pa.int64(), "speaker": pa.string()}
+    schema = pa.schema(kinds | {"embedding": pa.list_(pa.float32())} | parties, WRITER)
     rows, count = (row for each in embeddings for row in _rows(each)), 0
     with atomic(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
         while batch := list(islice(rows, ROWS_AT_ONCE)):
@@ -79,5 +88,5 @@ def write_embeddings(embeddings: Iterable[Embedding], path: Path) -> int:
 def _rows(embedding: Embedding) -> list[tuple[Any, ...]]:
     path = (embedding.path or "").encode(errors="backslashreplace").decode()
     if not embedding.segments:
-        return [(path, None, None, embedding.vector)]
-    return [(path, each.start, each.end, each.vector) for each in embedding.segments]
+        return [(path, None, None, embedding.vector, None, None)]
+    return [(path, s.start, s.end, s.vector, s.channel, s.speaker) for s in embedding.segments]

@@ -2,32 +2,21 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ser.audio import formats, sources
 from ser.compute.work import map_files
 from ser.core.cache import Arrays
 from ser.core.state import Clip
 from ser.errors import SerError
+from ser.metadata.segments.rows import Assignment
+from ser.prediction.cutting import Cutting
 from ser.prediction.extractor import BundleExtractor
-from ser.prediction.segmenting import Span, Utterance, utterances
-
-
-@dataclass
-class Recording:
-    """Where a recording's utterances lie, and the model's named outputs for each."""
-
-    path: str | None
-    spans: list[Span] = field(default_factory=list)
-    outputs: list[Arrays] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    error: str | None = None
-    samples: int = 0
+from ser.prediction.recording import Recording
+from ser.prediction.segmenting import Utterance
 
 
 @dataclass(frozen=True)
@@ -37,10 +26,11 @@ class Inference:
     """From an utterance's features to its outputs, such as `probabilities`."""
 
     sample_rate: float | None = None
+    cutting: Cutting = field(default_factory=Cutting)
 
     def run(self, given: Iterable[Any]) -> Iterator[Recording]:
-        """Each of `given` is a folder, or a recording in a form that `sources.blocks` takes."""
-        return map_files(self._run, _expanded(given), self.extractor.work())
+        """Each of `given` is a folder, or a recording in a form that `sources.opened` takes."""
+        return map_files(self._run, expanded(given), self.extractor.work())
 
     def _run(self, files: Iterable[tuple[Any, Any]]) -> Iterator[Recording]:
         segmented = (self._segmented(*file) for file in files)
@@ -50,14 +40,13 @@ class Inference:
         recording = Recording(str(source) if isinstance(source, Path) else None)
         name = sources.name_of(source)
 
-        def blocks() -> Iterator[np.ndarray]:
+        def cut() -> Iterator[Utterance]:
             if is_folder(content):
                 raise SerError(f"{name} holds no audio or video files.")
-            for block in sources.blocks(content, self.sample_rate, recording.notes, name):
-                recording.samples += len(block)
-                yield block
+            with sources.opened(content, self.sample_rate, name) as read:
+                yield from self.cutting.utterances(read, recording, name)
 
-        return recording, utterances(blocks(), name)
+        return recording, cut()
 
 
 def by_recording(
@@ -85,12 +74,21 @@ def by_recording(
     yield from waiting
 
 
+def segments_of(
+    given: Iterable[Any], segments: Any, columns: Mapping[str, Any] | None = None
+) -> Assignment:
+    """Read the user's own segments, and share them out among these recordings and folders."""
+    from ser.metadata.segments.assignment import assign
+
+    return assign(segments, list(map(sources.name_of, expanded(given))), columns)
+
+
 def is_folder(source: Any) -> bool:
     # Unlike pathlib's, this test does not raise on a name that is too long.
     return isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
 
 
-def _expanded(given: Iterable[Any]) -> Iterator[Any]:
+def expanded(given: Iterable[Any]) -> Iterator[Any]:
     """Replace each folder with its recordings. An empty folder stays, so that it gets an error."""
     for source in given:
         if isinstance(source, str | os.PathLike):

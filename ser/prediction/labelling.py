@@ -1,5 +1,7 @@
-"""From the probabilities of a recording's utterances to its label and its timeline."""
+"""From the outputs for a recording's utterances to its label, its timeline and its summaries."""
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -8,8 +10,15 @@ import numpy as np
 
 from ser.audio import RATE
 from ser.classifiers.familiarity import UNFAMILIAR
-from ser.prediction.inference import Recording
-from ser.prediction.results import NO_SPEECH, UNFAMILIAR_AUDIO, Prediction, Segment, Vocabulary
+from ser.prediction.recording import Recording, Turn
+from ser.prediction.results import (
+    NO_SPEECH,
+    UNFAMILIAR_AUDIO,
+    Prediction,
+    Segment,
+    Summary,
+    Vocabulary,
+)
 from ser.prediction.segmenting import Span, several_utterances
 
 LEAST_SHARED = 0.01
@@ -17,6 +26,9 @@ LEAST_SHARED = 0.01
 ALL_CLASSES = slice(None)
 ENOUGH_SECONDS = 1.0
 BRIEF = "under a second of speech says little, so its probabilities are softened"
+
+Weights = dict[int, float]
+"""For some of a recording's utterances, by their places, the seconds that each stands for."""
 
 
 def prediction_of(
@@ -29,21 +41,18 @@ def prediction_of(
     marks = [*marks, *(note.removesuffix(".") for note in recording.notes)]
     if recording.error:
         return Prediction(recording.path, None, error=recording.error, marks=marks)
-    duration = round(recording.samples / RATE, 3)
-    if not recording.outputs:
-        return Prediction(recording.path, NO_SPEECH, marks=marks, duration=duration)
     classes = np.array(vocabulary.classes, object)[possible].tolist()
-    outputs = dict(zip(recording.spans, recording.outputs, strict=True))
-    rows = {
-        span: softened(own["probabilities"][possible], span.voiced) for span, own in outputs.items()
-    }
-    odd = {span: bool(own["unfamiliarity"] > UNFAMILIAR) for span, own in outputs.items()}
+    spans, outputs = recording.spans, recording.outputs
+    rows = chances_of(recording, possible)
 
-    def answer(weights: dict[Span, float]) -> dict[str, Any]:
+    def answer(weights: Weights) -> dict[str, Any]:
         """What the weighted mean of these utterances says."""
-        mean = partial(np.average, axis=0, weights=list(weights.values()))
-        chances = mean([rows[span] for span in weights]) if classes else np.zeros(0)
-        rated = mean([outputs[span]["ratings"] for span in weights]) if vocabulary.ratings else []
+        if not weights:
+            return {"label": NO_SPEECH, "probabilities": {}}
+        shares = np.array(list(weights.values()))
+        mean = partial(np.average, axis=0, weights=shares if len(shares) > 1 else None)
+        chances = mean([rows[at] for at in weights]) if classes else np.zeros(0)
+        rated = mean([outputs[at]["ratings"] for at in weights]) if vocabulary.ratings else []
         named = dict(zip(vocabulary.ratings, np.asarray(rated).tolist(), strict=True))
         return {
             "label": classes[int(chances.argmax())] if classes else None,
@@ -52,35 +61,58 @@ def prediction_of(
             "rating_intervals": {name: (low, high) for name, (_, low, high) in named.items()},
         }
 
-    weights, timeline = weights_and_timeline(rows)
-    if any(span.voiced < ENOUGH_SECONDS for span in timeline or recording.spans[-1:]):
+    def is_odd(weights: Weights) -> bool:
+        return any(outputs[at]["unfamiliarity"] > UNFAMILIAR for at in weights)
+
+    def segment(turn: Turn, weights: Weights) -> Segment:
+        party: dict[str, Any] = {"channel": turn.channel, "speaker": turn.speaker}
+        return Segment(turn.start, turn.end, unfamiliar=is_odd(weights), **party, **answer(weights))
+
+    def summary(channel: int | None, speaker: str | None, turns: list[Turn]) -> Summary:
+        each = [_weighed(turn.places, spans, rows)[0] for turn in turns]
+        seconds: Counter[str] = Counter()
+        for weights in each:
+            seconds.update({answer(weights)["label"]: sum(weights.values())})
+        total = seconds.total()
+        shares = {name: seconds[name] / total for name in sorted(classes) if total}
+        return Summary(channel, speaker, round(total, 3), shares=shares, **answer(_joined(each)))
+
+    overall, timeline = weights_and_timeline(recording, rows)
+    judged = _joined([weights for _, weights in timeline]) or overall
+    if any(spans[at].voiced < ENOUGH_SECONDS for at in judged):
         marks.append(BRIEF)
-    if unfamiliar := any(odd[span] for span in [*weights, *timeline]):
+    if unfamiliar := is_odd(overall | judged):
         marks.append(UNFAMILIAR_AUDIO)
-    segments = [
-        Segment(span.start, span.end, unfamiliar=odd[span], **answer({span: 1}))
-        for span in timeline
-    ]
+    spoken: Sequence[Turn | Span] = [turn for turn in recording.turns if turn.places] or spans
     return Prediction(
         recording.path,
-        segments=segments,
+        segments=[segment(*each) for each in timeline],
         marks=marks,
         unfamiliar=unfamiliar,
-        duration=duration,
-        speech=(min(span.start for span in rows), max(span.end for span in rows)),
-        **answer(weights),
+        duration=round(recording.samples / RATE, 3),
+        speech=(min(s.start for s in spoken), max(s.end for s in spoken)) if spoken else None,
+        summaries=[summary(*party, turns) for party, turns in recording.by_party()],
+        **answer(overall),
     )
 
 
-def weights_and_timeline(chances: dict[Span, np.ndarray]) -> tuple[dict[Span, float], list[Span]]:
-    """The utterances whose weighted mean stands for the recording, and those of its timeline."""
-    parts = [span for span in chances if not span.whole]
-    whole = [span for span in chances if span.whole]
-    # A slow sentence has pauses too, but keeps to one emotion.
-    pairs = combinations((chances[s] for s in parts if s.is_sentence and chances[s].size), 2)
-    if not whole or any(np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs):
-        return {span: span.end - span.start for span in parts}, parts
-    return {whole[0]: 1.0}, parts if several_utterances(parts) else []
+def chances_of(
+    recording: Recording, possible: np.ndarray | slice = ALL_CLASSES
+) -> list[np.ndarray]:
+    pairs = zip(recording.spans, recording.outputs, strict=True)
+    return [softened(own["probabilities"][possible], span.voiced) for span, own in pairs]
+
+
+def weights_and_timeline(
+    recording: Recording, chances: Sequence[np.ndarray]
+) -> tuple[Weights, list[tuple[Turn, Weights]]]:
+    """The utterances whose weighted mean stands for the recording, and for each of its segments."""
+    spans = recording.spans
+    if not recording.turns:
+        overall, parts = _weighed(range(len(spans)), spans, chances)
+        return overall, [(Turn(spans[at].start, spans[at].end), {at: 1.0}) for at in parts]
+    timeline = [(turn, _weighed(turn.places, spans, chances)[0]) for turn in recording.turns]
+    return _joined([weights for _, weights in timeline]), timeline
 
 
 def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
@@ -90,3 +122,21 @@ def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
     if seconds < ENOUGH_SECONDS:
         flatter = np.maximum(flatter / flatter.sum(), 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
     return flatter / flatter.sum()
+
+
+def _weighed(
+    places: Sequence[int], spans: Sequence[Span], chances: Sequence[np.ndarray]
+) -> tuple[Weights, list[int]]:
+    """Of one clip's utterances, those that stand for it, and those of its timeline if it has one."""
+    parts = [at for at in places if not spans[at].whole]
+    whole = [at for at in places if spans[at].whole]
+    # A slow sentence has pauses too, but keeps to one emotion.
+    pairs = combinations((chances[at] for at in parts if spans[at].is_sentence), 2)
+    differ = (one.size and np.minimum(one, other).sum() < LEAST_SHARED for one, other in pairs)
+    chosen = whole if whole and not any(differ) else parts
+    is_timeline = chosen is parts or several_utterances([spans[at] for at in parts])
+    return {at: spans[at].end - spans[at].start for at in chosen}, parts if is_timeline else []
+
+
+def _joined(each: Sequence[Weights]) -> Weights:
+    return {at: seconds for weights in each for at, seconds in weights.items()}

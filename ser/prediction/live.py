@@ -5,7 +5,8 @@ from typing import Any
 
 from ser.audio import chunks
 from ser.errors import SerError
-from ser.prediction.inference import Inference, Recording, by_recording
+from ser.prediction.inference import Inference, by_recording
+from ser.prediction.recording import Recording
 from ser.prediction.results import Prediction, Segment
 from ser.prediction.segmenting import Segmenter, Utterance
 

@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 
 from ser.audio import sources
+from ser.audio.separation import Mode
 from ser.bundle.locate import bundle_folder
 from ser.bundle.storage import read_bundle
-from ser.classifiers.familiarity import tempered
 from ser.core.cache import Arrays
 from ser.core.class_names import matched
 from ser.core.state import Clip
 from ser.errors import SerError, suggestion
-from ser.evaluation.marks import ADAPTED, SYNTHETIC
+from ser.evaluation.marks import SYNTHETIC
+from ser.metadata.segments.rows import Assignment
+from ser.prediction.adapting import adapted
+from ser.prediction.cutting import Cutting
 from ser.prediction.embedding import Embedding, embedding_of
 from ser.prediction.extractor import BundleExtractor
-from ser.prediction.inference import Inference, Recording, is_folder
+from ser.prediction.inference import Inference, expanded, is_folder, segments_of
 from ser.prediction.labelling import prediction_of
 from ser.prediction.live import LiveStream
+from ser.prediction.recording import Recording
 from ser.prediction.results import Prediction, Segment, Vocabulary
 from ser.systems import SYSTEMS
 
@@ -43,15 +47,25 @@ class Model:
         *,
         adapt: bool = False,
         classes: Classes = None,
+        channels: Mode = "auto",
+        segments: Any = None,
+        timeline: bool = False,
     ) -> Any:
         """A `Prediction` for one recording; a list of them for a folder or for several recordings.
 
         A recording is a path, a file's bytes, a binary file object, an array or tensor with its
         `sample_rate`, or Hugging Face's `{"array": ..., "sampling_rate": ...}`. One bad recording
         raises `SerError`. Among several, it gets an `error` and the others their labels.
-        With `adapt`, all the audio is taken to come from one source. `classes` limits the answer.
+
+        `classes` limits the answer. `channels` is "split", "mix", or "auto" to split those that
+        hold different speakers. `segments` are your own: a file, a folder of them, a DataFrame or
+        a list of (start, end, speaker). `timeline` cuts even a short recording at its pauses.
+        With `adapt`, each speaker or channel is one source, and all other audio another.
         """
-        predictions = list(self.stream(source, sample_rate, adapt=adapt, classes=classes))
+        cutting: dict[str, Any] = {"channels": channels, "segments": segments, "timeline": timeline}
+        predictions = list(
+            self.stream(source, sample_rate, adapt=adapt, classes=classes, **cutting)
+        )
         if not _is_single(source):
             return predictions
         if predictions[0].error:
@@ -65,21 +79,25 @@ class Model:
         *,
         adapt: bool = False,
         classes: Classes = None,
+        channels: Mode = "auto",
+        segments: Any = None,
+        timeline: bool = False,
     ) -> Iterator[Prediction]:
         """Yield the predictions for recordings and folders as they are made."""
         possible = np.isin(self.bundle.classes, self.limited_to(classes))
         marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
-        if adapt:
-            recordings: Iterable[Recording] = self._adapted(paths, sample_rate, possible)
-            fewest = self._system.adaptation(self._state).fewest_clips(self._state)
-            is_enough = sum(len(each.outputs) for each in recordings) >= fewest
-            marks.append(
-                ADAPTED if is_enough else f"not adapted, which takes {fewest} clips or more"
-            )
-        else:
-            recordings = self._run(paths, sample_rate, self._outputs)
         vocabulary = Vocabulary(self.bundle.classes, self.ratings)
-        return (prediction_of(each, vocabulary, marks, possible) for each in recordings)
+        run = partial(self._run, paths, sample_rate, channels, segments, timeline)
+        if not adapt:
+            return (prediction_of(each, vocabulary, marks, possible) for each in run(self._outputs))
+        adaptation = self._system.adaptation(self._state)
+
+        def scores(clip: Clip) -> Arrays:
+            return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}
+
+        recordings = list(run(scores))
+        pairs = zip(recordings, adapted(recordings, adaptation, self._state, possible), strict=True)
+        return (prediction_of(each, vocabulary, marks + own, possible) for each, own in pairs)
 
     def listen(
         self, chunks: Any, sample_rate: float | None = None, *, classes: Classes = None
@@ -98,12 +116,14 @@ class Model:
         label = partial(prediction_of, vocabulary=vocabulary, marks=marks, possible=possible)
         return LiveStream(Inference(self._extractor, self._outputs, sample_rate), label)
 
-    def embed(self, source: Any, sample_rate: float | None = None) -> np.ndarray:
+    def embed(
+        self, source: Any, sample_rate: float | None = None, *, channels: Mode = "auto"
+    ) -> np.ndarray:
         """A vector for one recording; a row for each of several, or of a folder's in name order.
 
         A timeline gets the mean of its segments' vectors, and a recording with no speech gets NaN.
         """
-        embedded = list(self.embeddings(source, sample_rate))
+        embedded = list(self.embeddings(source, sample_rate, channels=channels))
         if errors := [each.error for each in embedded if each.error]:
             raise SerError("\n".join(errors))
         vectors = [each.vector for each in embedded if each.vector is not None]
@@ -113,9 +133,18 @@ class Model:
         rows = np.stack([missing if each.vector is None else each.vector for each in embedded])
         return rows[0] if _is_single(source) else rows
 
-    def embeddings(self, paths: Any, sample_rate: float | None = None) -> Iterator[Embedding]:
+    def embeddings(
+        self,
+        paths: Any,
+        sample_rate: float | None = None,
+        *,
+        channels: Mode = "auto",
+        segments: Any = None,
+        timeline: bool = False,
+    ) -> Iterator[Embedding]:
         """Yield each recording's vector with its path, its segments' vectors and any error."""
-        return map(embedding_of, self._run(paths, sample_rate, self._embedded))
+        recordings = self._run(paths, sample_rate, channels, segments, timeline, self._embedded)
+        return map(embedding_of, recordings)
 
     def adapts_by_speaker(self) -> bool:
         return self._system.adaptation(self._state).is_by_speaker(self._state)
@@ -137,10 +166,20 @@ class Model:
         return sorted(set(matches.values()))
 
     def _run(
-        self, paths: Any, sample_rate: float | None, head: Callable[[Clip], Arrays]
+        self,
+        paths: Any,
+        sample_rate: float | None,
+        channels: Mode,
+        segments: Any,
+        timeline: bool,
+        head: Callable[[Clip], Arrays],
     ) -> Iterator[Recording]:
         given = [paths] if sources.is_recording(paths) else paths
-        return Inference(self._extractor, head, sample_rate).run(given)
+        if segments is not None and not isinstance(segments, Assignment):
+            given = list(expanded(given))
+            segments = segments_of(given, segments)
+        cutting = Cutting(channels, segments, timeline)
+        return Inference(self._extractor, head, sample_rate, cutting).run(given)
 
     def _outputs(self, clip: Clip) -> Arrays:
         return self._system.predict(self._state, clip)
@@ -149,22 +188,6 @@ class Model:
         """With probabilities, since they help to decide whether a recording is a timeline."""
         embedding = self._system.embedding(self._state, clip).astype(np.float32)
         return self._outputs(clip) | {"embedding": embedding}
-
-    def _adapted(
-        self, paths: Any, sample_rate: float | None, possible: np.ndarray
-    ) -> list[Recording]:
-        adaptation = self._system.adaptation(self._state)
-
-        def scores(clip: Clip) -> Arrays:
-            return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}
-
-        recordings = list(self._run(paths, sample_rate, scores))
-        if outputs := [each for recording in recordings for each in recording.outputs]:
-            all_scores = np.array([each.pop("scores") for each in outputs])
-            rows = adaptation.probabilities(self._state, all_scores, possible)
-            for each, row in zip(outputs, rows, strict=True):
-                each["probabilities"] = tempered(row, each["softening"])
-        return recordings
 
 
 def _is_single(source: Any) -> bool:

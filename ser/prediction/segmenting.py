@@ -143,7 +143,11 @@ class Segmenter:
         for (start, end), limit in zip(spans, _halfway(spans, now - first)[1:], strict=False):
             pause = now - first - end
             stirs = self._cues.chance[high - STEP : high].max() > STIR
-            wait = SHORTEST_PAUSE <= pause < SHORTEST_PAUSE + WAIT and stirs and not found.voice[end:].any()
+            wait = (
+                SHORTEST_PAUSE <= pause < SHORTEST_PAUSE + WAIT
+                and stirs
+                and not found.voice[end:].any()
+            )
             if not is_over and end == spans[-1][1] and (pause < SHORTEST_PAUSE or wait):
                 self._is_waiting = wait
                 self._next_look = now + STEP if wait else first + end + SHORTEST_PAUSE

@@ -32,11 +32,21 @@ class Tier:
     is_estimated: bool = False
     """Whether some boundaries have no time in the file, and were spread evenly."""
 
+    blanks: list[Interval] = field(default_factory=list)
+    """The intervals with no text."""
+
 
 def tier_of(name: str, entries: Iterable[Interval]) -> Tier:
-    filled = sorted(e._replace(text=text) for e in entries if (text := tidy(e.text)))
+    tidied = sorted(entry._replace(text=tidy(entry.text)) for entry in entries)
+    filled = [entry for entry in tidied if entry.text]
+    blanks = [entry for entry in tidied if not entry.text and entry.end > entry.start]
     intervals = [entry for entry in filled if entry.end > entry.start]
-    return Tier(tidy(name), intervals, [entry for entry in filled if entry.end <= entry.start])
+    return Tier(
+        tidy(name),
+        intervals,
+        [entry for entry in filled if entry.end <= entry.start],
+        blanks=blanks,
+    )
 
 
 def decoded(data: bytes) -> str:

@@ -60,7 +60,7 @@ def run_batch(
         else:
             to_stdout(labelled(model.stream(recordings, **options)), vocabulary, destination.format)
     if picture:
-        draw_timelines(timelines, vocabulary.classes, picture)
+        draw_timelines(timelines, vocabulary, picture)
     if faults:
         raise SerError(f"{len(faults)} file(s) could not be labelled.")
 

@@ -1,0 +1,1 @@
+"""The user's own segments of recordings to label: a table, RTTM, TextGrid, ELAN or Audacity."""
