@@ -1,12 +1,12 @@
 """A batch's predictions in order, labelling only the recordings that are not finished."""
 
-import json
 import stat
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ser.audio import sources
 from ser.bundle.storage import INDEX
 from ser.core.code import code_digest
 from ser.core.files import file_digest
@@ -21,16 +21,9 @@ def resumed(
     model: Model, recordings: Sequence[Path], options: dict[str, Any], journal: Journal
 ) -> Iterator[Prediction]:
     """`options` are those of `Model.stream`. A recording that failed is tried again."""
-    states = [_state(path) for path in recordings]
-    settings: list[Any] = [_identity(model), {k: _content(v) for k, v in options.items()}]
-    together = options["adapt"]
-    if together:  # Each result then depends on all the recordings.
-        settings.append([[str(path.absolute()) for path in recordings], states])
-    shared = digest(json.dumps(settings).encode())
-    stamps = [f"{shared} {state}" for state in states]
-    done = [journal.has(path, stamp) for path, stamp in zip(recordings, stamps, strict=True)]
-    done = [own and state is not None for own, state in zip(done, states, strict=True)]
-    if together and not all(done):
+    stamps = _stamps(model, recordings, options)
+    done = [bool(s) and journal.has(path, s) for path, s in zip(recordings, stamps, strict=True)]
+    if options["adapt"] and not all(done):
         done = [False] * len(done)
     if any(done):
         print(f"{sum(done):,} of {len(done):,} recording(s) were finished before.", file=sys.stderr)
@@ -48,6 +41,17 @@ def resumed(
     return in_order()
 
 
+def _stamps(model: Model, recordings: Sequence[Path], options: dict[str, Any]) -> list[str]:
+    """For each recording, a digest of all that shapes its result. Empty if that cannot be told."""
+    segments = options["segments"] or {}
+    states = [(_state(path), segments.get(sources.name_of(path))) for path in recordings]
+    settings: list[Any] = [_identity(model), options | {"segments": None}]
+    if options["adapt"]:  # Each result then depends on all the recordings.
+        settings += [states, [str(path.absolute()) for path in recordings]]
+    shared = digest(repr(settings).encode())
+    return [digest(repr([shared, state]).encode()) if state[0] else "" for state in states]
+
+
 def _state(path: Path) -> tuple[int, int, int] | None:
     """What any change to a file alters, found without reading an archive again. None for a pipe."""
     try:
@@ -63,7 +67,3 @@ def _identity(model: Model) -> list[str]:
     modules = [SYSTEMS.module(model.bundle.system)]
     modules += [GROUPS.module(feature.group) for feature in model.bundle.features]
     return [file_digest(model.folder / INDEX), code_digest("ser.prediction.model", *modules)]
-
-
-def _content(option: Any) -> Any:
-    return file_digest(option) if isinstance(option, Path) else option

@@ -7,7 +7,6 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, cast
 
-from ser.audio import formats
 from ser.errors import SerError
 from ser.metadata.annotations.names import JOURNAL
 from ser.prediction.batch.destination import Destination
@@ -15,7 +14,7 @@ from ser.prediction.batch.journal import Journal, open_journal
 from ser.prediction.batch.resuming import resumed
 from ser.prediction.batch.table_file import TableFile
 from ser.prediction.batch.timeline_files import TimelineFiles, timeline_names
-from ser.prediction.inference import is_folder
+from ser.prediction.inference import expanded
 from ser.prediction.model import Model
 from ser.prediction.output import SUFFIXES, TIMELINES, WRITERS
 from ser.prediction.picture import draw_timelines
@@ -31,7 +30,7 @@ def run_batch(
 ) -> None:
     """`options` are those of `Model.stream`. Bad recordings raise only at the end."""
     vocabulary = Vocabulary(model.limited_to(options["classes"]), model.ratings)
-    found = [(path, given) for given in paths for path in _recordings(given)]
+    found = [(path, given) for given in paths for path in expanded([given])]
     recordings = [path for path, _ in found]
     if destination.format in TIMELINES and not destination.folder and len(recordings) > 1:
         raise SerError(
@@ -74,11 +73,6 @@ def to_stdout(
         out.writelines(TIMELINES[output_format](each, vocabulary) for each in predictions)
     else:
         WRITERS[output_format](predictions, vocabulary, out)
-
-
-def _recordings(given: Path) -> list[Path]:
-    """An empty folder stays, so that it gets an error."""
-    return (is_folder(given) and formats.find(given)) or [given]
 
 
 def _journal_path(destination: Destination, out: Path) -> Path:
