@@ -5,9 +5,11 @@ import io
 from dataclasses import replace
 from html import unescape
 
+import numpy as np
 import pytest
 import webvtt
 from praatio.textgrid import openTextgrid
+from scipy.io import wavfile
 
 from ser.corpora.settings import Source
 from ser.evaluation.marks import ADAPTED, SYNTHETIC
@@ -106,7 +108,8 @@ def test_what_ser_writes_lists_as_the_same_clips(tmp_path, output_format, has_cl
 
     vocabulary = VOCABULARY if has_classes else Vocabulary([], ["arousal"])
     predictions = [replace(CALL, segments=list(map(kept, SEGMENTS))), kept(CLIP), SILENCE]
-    folder = Folder(tmp_path).record("a.wav", "b.wav", "c.wav")
+    folder = Folder(tmp_path).record("b.wav", "c.wav")
+    wavfile.write(tmp_path / "a.wav", 16_000, np.ones((48_000, 2), np.int16))
     if output_format == "csv":
         folder.write("out.csv", written("csv", *predictions, vocabulary=vocabulary))
     else:
