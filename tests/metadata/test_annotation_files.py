@@ -129,8 +129,10 @@ def test_audacity_labels_with_frequencies_points_and_decimal_commas(read):
     [tier] = read("a.txt", text).values()
     assert tier.intervals == [(0.5, 1.25, "Ärger"), (3, 4, "a b")]
     assert tier.points == [(2, 2, "cough")]
-    with pytest.raises(SerError, match="Line 2 of"):
-        read("a.txt", "0\t1\tsad\n2\t1\tcalm\n")
+    assert read("a.txt", "start\tend\tlabel\n5e-1\t1\tsad")["Audacity"].intervals[0].start == 0.5
+    for line, text in ((2, "0\t1\tsad\n2\t1\tcalm"), (1, "n/a\t1\tsad\n1\t2\tcalm")):
+        with pytest.raises(SerError, match=f"Line {line} of"):
+            read("a.txt", text)
 
 
 @pytest.mark.parametrize("text", ["", "Hello there.\n", "0 46797 She had it.\n", b"\xff\x81\0\1"])

@@ -14,7 +14,7 @@ from ser.metadata.annotations.tiers import Interval, Tier, decoded, tier_of
 
 TIER = "Audacity"
 """The name of the tier that the plain texts make."""
-TIME = r" *(-?\d{1,9}(?:[.,]\d*)?) *"
+TIME = r" *(-?\d{1,9}(?:[.,]\d*)?(?:[eE][-+]?\d\d?)?) *"
 LINE = re.compile(rf"{TIME}\t{TIME}(?:\t(.*))?")
 # A line that starts with a backslash gives the frequencies of the label above it.
 FREQUENCIES = "\\"
@@ -23,14 +23,16 @@ FIELD = re.compile(r"((?:\\.|[^=\\])++)=(.*)")
 
 
 def audacity_tiers(data: bytes, path: Path) -> list[Tier]:
-    """No tier if the text does not start as a label file does, such as a transcript."""
+    """No tier if the text is no label file, such as a transcript."""
+    numbered = enumerate(re.split(r"\r\n?|\n", decoded(data)), 1)
+    lines = [(n, line) for n, line in numbered if line.strip() and not line.startswith(FREQUENCIES)]
+    matches = [LINE.fullmatch(line) for _, line in lines]
+    if not lines or not (matches[0] or 2 * matches.count(None) <= len(lines)):
+        return []
     tiers: dict[str, list[Interval]] = defaultdict(list)
-    for number, line in enumerate(re.split(r"\r\n?|\n", decoded(data)), 1):
-        if not line.strip() or (tiers and line.startswith(FREQUENCIES)):
-            continue
-        found = LINE.fullmatch(line)
-        if not found and not tiers:
-            return []
+    for (number, line), found in zip(lines, matches, strict=True):
+        if not (found or tiers or re.search(r"(^|\t)[\d.,]+\t", line)):
+            continue  # A title or a header.
         times = [float(time.replace(",", ".")) for time in found.groups()[:2]] if found else []
         if not found or times[1] < times[0]:
             raise SerError(

@@ -31,7 +31,9 @@ def lanes_of(tiers: Iterable[tuple[Path, Tier]], roles: Collection[str]) -> list
         words = "(?i:" + r"[\W_]*".join(re.findall(r"[^\W_]+", role)) + ")"
         joined = re.compile(rf"{words}(?![a-z])[\W_]*([^@]+?)\W*|([^@]+?)[\W_]+{words}")
         found = (
-            (lane, joined.fullmatch(lane.tier.name)) for lane in lanes if lane.role not in keys
+            (lane, joined.fullmatch(lane.tier.name[:100]))
+            for lane in lanes
+            if lane.role not in keys
         )
         rests = {lane: name[1] or name[2] for lane, name in found if name}
         plain = {(lane.file, lane.party) for lane in lanes if lane.role == header_key(role)}
