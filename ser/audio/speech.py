@@ -36,13 +36,18 @@ def detect(signal: np.ndarray) -> Speech:
     return from_cues(measure(signal))
 
 
-def from_cues(cues: Cues) -> Speech:
+def from_cues(cues: Cues, goes_on: bool = False) -> Speech:
+    """With `goes_on`, the last frame is only the latest of audio that is still arriving."""
     # Whatever is steady for a second is background, however loud.
     softest = around(cues.power, PHRASE, "edge").min(axis=1)
     sound = cues.power > OVER_BACKGROUND * near(softest, PHRASE)
     tone = near(_lasting(cues.held), 1)
     clear, voice = _voice(cues, softest, sound, tone)
-    voice |= _missed_syllables(cues, voice, tone)
+    missed = _missed_syllables(cues, voice, tone)
+    if goes_on and not (voice | sound)[-WORD:].any():
+        # Loud noise would pass for a syllable until it had lasted a second.
+        missed[np.flatnonzero(voice | sound).max(initial=0) + 1 :] = False
+    voice |= missed
     voice &= ~_part_of_music(cues, voice, clear, sound)
     peak = near(cues.power * voice, SENTENCE)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
@@ -95,7 +100,9 @@ def near(values: np.ndarray, reach: int) -> np.ndarray:
 
 def _count(flags: np.ndarray, reach: int) -> np.ndarray:
     """How many are set within reach."""
-    totals = np.concatenate([np.zeros(reach + 1, bool), flags, np.zeros(reach, bool)]).cumsum()
+    totals = np.zeros(len(flags) + 2 * reach + 1, int)
+    totals[reach + 1 : -reach] = flags
+    np.add.accumulate(totals, out=totals)
     return totals[2 * reach + 1 :] - totals[: len(flags)]
 
 

@@ -79,7 +79,7 @@ class Segmenter:
     def __init__(self) -> None:
         self._stream = CueStream()
         self._last_end = self._settled = 0  # No segment can start before `_settled` any more.
-        self._last_look, self._next_look = 0, speech.PHRASE
+        self._last_look, self._next_look, self._is_quiet = 0, SHORTEST_PAUSE, True
 
     def push(self, samples: np.ndarray) -> list[Utterance]:
         """The utterances that these float32 samples bring to an end."""
@@ -101,27 +101,33 @@ class Segmenter:
         return self._look(self._stream.frames, is_over=True)
 
     def _needless_frames(self, now: int) -> int:
-        """While Silero is sure of speech, no segment can end for a pause's length."""
-        if not SHORTEST_PAUSE // 2 < now - self._last_look <= speech.SENTENCE:
+        """For how long the cues alone show that no segment can end. A look costs far more."""
+        if not GLANCE < now - self._last_look <= CONTEXT:
             return 0
         _, recent = self._stream.between(now - SHORTEST_PAUSE, now)
         sure = np.flatnonzero(recent.chance > speech.SURE).tolist()
-        # Sound that starts late in a pause may be a chime, which must not hold the segment up.
-        return sure[-1] + 1 if sure and sure[0] < SHORTEST_PAUSE // 2 else 0
+        # Sound that starts late in a pause may be a chime, which must not hold a segment up.
+        if sure and (self._is_quiet or sure[0] < SHORTEST_PAUSE // 2):
+            self._is_quiet = False
+            return sure[-1] + 1
+        self._is_quiet &= not (recent.gliding.any() or recent.chance.max() > speech.PLAUSIBLE)
+        return SHORTEST_PAUSE if self._is_quiet else 0
 
     def _look(self, now: int, is_over: bool = False) -> list[Utterance]:
         """Take the segments that have ended by frame `now`, and choose when to look again."""
         first = max(0, self._settled - CONTEXT)
         self._stream.forget(first)
         signal, cues = self._stream.between(first, now)
-        found = speech.from_cues(cues)
+        found = speech.from_cues(cues, goes_on=not is_over)
         found.voice[: self._settled - first] = False
         segments = pauses.segments(found)
-        self._last_look, self._next_look, unsettled = now, now + speech.PHRASE, now
+        self._last_look, self._next_look, unsettled = now, now + SHORTEST_PAUSE, now
+        self._is_quiet = not found.voice[-SHORTEST_PAUSE:].any()
         if segments and not is_over:
             (start, end), _ = segments[-1]
             if wait := _frames_to_wait(found.voice[end:], cues.chance):
                 self._next_look, unsettled = now + wait, first + start
+                self._is_quiet = False
                 segments.pop()
         ended = []
         for (start, end), (low, high) in segments:
