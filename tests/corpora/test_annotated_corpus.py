@@ -66,6 +66,7 @@ def test_words_sentences_and_points_do_not_become_classes(folder, tiers):
 def test_own_classes_are_known_by_repeating_or_by_a_vocabulary(folder):
     folder.write("a.txt", *(f"{n * 0.7}\t{n * 0.7 + 0.7}\t{'ab'[n % 2]}" for n in range(4)))
     assert sorted(folder.scan().labels().values()) == ["a", "a", "b", "b"]
+    assert "only because it looks like classes" in folder.notes
     assert "Audacity: 2" in folder.write("a.txt", "0\t1\tfine", "1\t2\tcross").refusal()
     assert len(folder.scan(tier="any").clips) == 2
     kind = '<LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="k" CONTROLLED_VOCABULARY_REF="v"/>'

@@ -100,6 +100,13 @@ def is_transcript(lanes: list[Lane]) -> bool:
     return 2 * prose > counts.total() or len(counts) > max(MOST_CLASS_CODES, counts.total() / 10)
 
 
+def is_guess(lanes: list[Lane]) -> bool:
+    """Whether neither the name nor the texts of these tiers speak of emotion."""
+    return not (
+        any(map(_is_named, _by_role(lanes).values())) or emotions_among(class_counts(lanes))
+    )
+
+
 def is_about_the_model(lane: Lane) -> bool:
     return lane.role in (header_key(MARKS), UNFAMILIAR)
 
@@ -148,7 +155,8 @@ def _texts(lanes: list[Lane]) -> Counter[str]:
 
 
 def _words(lanes: list[Lane]) -> list[str]:
-    return [lanes[0].role, *re.findall(r"[^\W\d_]+", lanes[0].tier.name.partition("@")[0].lower())]
+    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", lanes[0].tier.name.partition("@")[0])
+    return [lanes[0].role, *re.findall(r"[^\W\d_]+", name.lower())]
 
 
 def _is_named(lanes: list[Lane]) -> bool:

@@ -141,6 +141,11 @@ class Reading:
             found.account.append(f"Intervals marked {some(gaps)} are gaps, and no class.")
         if points := sum(len(lane.tier.points) for lane in labels):
             found.notes.append(f"{points:,} point label(s) left out, as they have no length.")
+        if labels and not self.source.tier and choosing.is_guess(labels):
+            found.notes.append(
+                f"The tier {tier_names(labels)} is taken for the labels, only because it looks "
+                "like classes. If it is not them, set corpus.tier."
+            )
         if labels and choosing.is_transcript(labels):
             found.notes.append(f"The tier {tier_names(labels)} looks like a transcript.")
         if estimated := [lane for lane in used if lane.tier.is_estimated]:
