@@ -58,7 +58,7 @@ def tests(folders: dict[str, Path]) -> Iterator[tuple[str, Test]]:
     folds = CrossValidation(PROJECT / layout.DATA)
     left_out = {folds.clips["corpus"][fold.test[0]]: fold for fold in folds.folds[:-1]}
     for name in ("emodb", "ravdess", "nemo", *folders):
-        clips = _named(folders[name], NAMES[name]) if name in folders else _built_in(name)
+        clips = named_clips(folders[name], NAMES[name]) if name in folders else _built_in(name)
         signals = (("", decoding.whole_clip(path, [])) for path in clips["path"])
         prepare = Preprocessed(AudioSettings(trim=True, normalize=True))
         values = np.stack([row for _, row in extract(whisper_inner.Group(), prepare, signals)])
@@ -72,7 +72,7 @@ def _built_in(name: str) -> pd.DataFrame:
     return listing.clips.assign(path=listing.clips["path"].map(listing.root.joinpath))
 
 
-def _named(folder: Path, pattern: str) -> pd.DataFrame:
+def named_clips(folder: Path, pattern: str) -> pd.DataFrame:
     found = ((path, re.search(pattern, path.stem)) for path in formats.find(folder))
     clips = pd.DataFrame([{"path": path, **name.groupdict()} for path, name in found if name])
     return clips.replace({"label": LABELS})

@@ -21,7 +21,7 @@ FEWEST_FRAMES = 4
 """The loud frames of about one word."""
 # A channel's lead is how many dB louder its own speech is there than in the other channel.
 MOST_LEAD, LEAST_LEAD = 60, 5
-LEAST_LEADS = 17
+LEAST_LEADS = 15
 """Of both channels together, which a difference in gain leaves unchanged."""
 LEAKING_SHARE = 0.25
 SURROUND_COUNTS, CENTRE, BASS = (6, 8), 2, 3

@@ -71,26 +71,25 @@ def stretches(source: Encoded, name: str, lost: list[Loss]) -> Iterator[Stretch]
 @contextmanager
 def bytes_of(source: Encoded, name: str) -> Iterator[Window]:
     """Open a path, or wrap a file object, which stays open. Even a pipe can then be read twice."""
+    if isinstance(source, Window):
+        yield source
+        return
     with ExitStack() as stack:
         with _read_errors(name):
-            data = source if isinstance(source, Window) else _window(source, name, stack)
+            if isinstance(source, str | os.PathLike):
+                source = stack.enter_context(Path(os.fsdecode(source)).open("rb"))
+            if isinstance(source.read(0), str):
+                raise SerError(f'{name} is open as text. Open it with mode "rb".')
+            if not (hasattr(source, "seekable") and source.seekable()):
+                copy = stack.enter_context(SpooledTemporaryFile(MOST_BYTES_IN_MEMORY))
+                shutil.copyfileobj(source, copy)
+                source = copy
+            # A buffer that was just written or read stands at its end, not at a recording.
+            start = source.tell()
+            start = start if formats.HEADER.match(source.read(8)) else 0
+            source.seek(0, os.SEEK_END)
+            data = Window(source, start, source.tell() - start, name)
         yield data
-
-
-def _window(source: str | os.PathLike[str] | IO[bytes], name: str, stack: ExitStack) -> Window:
-    if isinstance(source, str | os.PathLike):
-        source = stack.enter_context(Path(os.fsdecode(source)).open("rb"))
-    if isinstance(source.read(0), str):
-        raise SerError(f'{name} is open as text. Open it with mode "rb".')
-    if not (hasattr(source, "seekable") and source.seekable()):
-        copy = stack.enter_context(SpooledTemporaryFile(MOST_BYTES_IN_MEMORY))
-        shutil.copyfileobj(source, copy)
-        source = copy
-    # A buffer that was just written or read stands at its end, not at a recording.
-    start = source.tell()
-    start = start if formats.HEADER.match(source.read(8)) else 0
-    source.seek(0, os.SEEK_END)
-    return Window(source, start, source.tell() - start, name)
 
 
 @contextmanager

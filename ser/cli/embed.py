@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ser.cli.cutting import cutting_options
-from ser.cli.options import Channels, Columns, ModelName, Recordings, Segments, Timeline
+from ser.cli.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
+from ser.cli.options import ModelName, Recordings
 from ser.core.text import printable
 from ser.errors import SerError
 
@@ -17,7 +17,7 @@ def embed(
     model: ModelName = None,
     channels: Channels = "auto",
     segments: Segments = None,
-    columns: Columns = None,
+    columns: SegmentColumns = None,
     timeline: Timeline = False,
 ) -> None:
     """Write a vector for each clip or segment, for your own classifiers and searches."""

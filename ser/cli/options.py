@@ -1,7 +1,7 @@
 """The options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -31,15 +31,3 @@ Classes = Annotated[str | None, Option(metavar="A,B,C", help="Only these classes
 Adapt = Annotated[
     bool, Option("--adapt", help="Adapt to each speaker or channel, and to all other audio as one.")
 ]
-Channels = Annotated[
-    Literal["auto", "split", "mix"],
-    Option(case_sensitive=False, help="auto splits the channels that hold different speakers."),
-]
-Segments = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="Your own segments: a table, RTTM, TextGrid, ELAN or Audacity file, or a folder.",
-    ),
-]
-Timeline = Annotated[bool, Option("--timeline", help="Cut even a short recording at its pauses.")]

@@ -3,17 +3,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ser.cli.cutting import cutting_options
-from ser.cli.options import (
-    Adapt,
-    Channels,
-    Classes,
-    Columns,
-    ModelName,
-    Recordings,
-    Segments,
-    Timeline,
-)
+from ser.cli.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
+from ser.cli.options import Adapt, Classes, ModelName, Recordings
 
 Format = Annotated[
     Literal["table", "json", "csv", "textgrid", "audacity", "vtt"] | None,
@@ -38,7 +29,7 @@ def predict(
     classes: Classes = None,
     channels: Channels = "auto",
     segments: Segments = None,
-    columns: Columns = None,
+    columns: SegmentColumns = None,
     timeline: Timeline = False,
 ) -> None:
     """Label recordings."""

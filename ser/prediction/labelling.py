@@ -127,7 +127,7 @@ def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
 def _weighed(
     places: Sequence[int], spans: Sequence[Span], chances: Sequence[np.ndarray]
 ) -> tuple[Weights, list[int]]:
-    """Of one clip's utterances, those that stand for it, and those of its timeline if it has one."""
+    """Of one clip's utterances, those that stand for it, and those of any timeline."""
     parts = [at for at in places if not spans[at].whole]
     whole = [at for at in places if spans[at].whole]
     # A slow sentence has pauses too, but keeps to one emotion.

@@ -12,7 +12,7 @@ Party = tuple[int | None, str | None]
 
 @dataclass
 class Turn:
-    """A segment of one channel, or one of the user's own, which may hold several utterances or none.
+    """A segment of one channel, or one of the user's, which may hold any number of utterances.
 
     `places` are theirs in the recording's `spans` and `outputs`.
     """

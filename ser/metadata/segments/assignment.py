@@ -81,9 +81,7 @@ def _assigned(listing: Listing, source: str, recordings: Sequence[str]) -> Assig
             continue
         notes = list(listing.notes)
         if name and _names_of([recording], [name], source)[recording] != name:
-            notes.append(
-                f"the segments of {name}, the only ones in {source}, are taken for its own"
-            )
+            notes.append(f"{source} names only {name}, which is taken to be this recording")
         segments = sorted(listing.segments[name], key=lambda segment: segment[:2])
         assignment[recording] = Assigned(segments, notes)
     return assignment
