@@ -1,11 +1,11 @@
 """`ser predict --out`: its files, resuming after a crash, and training on corrected timelines."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import signal
-import subprocess
-import sys
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,20 +22,6 @@ from ser.prediction.inference import Inference
 from tests.projects import Project, only
 
 AROUSAL = {"anger": 4.5, "sadness": 1.5}
-KILLED_AT_THE_THIRD = """
-import os, signal, sys
-from ser.cli import app
-from ser.prediction.batch.journal import Journal
-
-keep, calls = Journal.keep, []
-
-def keep_or_die(*arguments):
-    calls.append(1)
-    keep(*arguments) if len(calls) < 3 else os.kill(os.getpid(), signal.SIGKILL)
-
-Journal.keep = keep_or_die
-app(sys.argv[1:])
-"""
 
 
 def trained(folder, recordings, **corpus):
@@ -82,10 +68,19 @@ def files_in(folder):
     return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("[!.]*.*"))
 
 
-def test_a_killed_batch_ends_as_an_unbroken_one(predict, bundle):
-    words = ["predict", "in", "--out", "all.csv", "--model", bundle]
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_THIRD, *words], check=False)
-    assert killed.returncode == -signal.SIGKILL
+def test_a_killed_batch_ends_as_an_unbroken_one(predict):
+    keep, calls = Journal.keep, count(1)
+
+    def keep_two(*arguments):
+        return keep(*arguments) if next(calls) <= 2 else os.kill(os.getpid(), signal.SIGKILL)
+
+    def doomed():
+        Journal.keep = keep_two
+        predict("in", "--out", "all.csv")
+
+    (killed := multiprocessing.get_context("fork").Process(target=doomed, daemon=True)).start()
+    killed.join(timeout=120)
+    assert killed.exitcode == -signal.SIGKILL
     assert pd.read_csv("all.csv")["path"].tolist() == ["in/x/a.wav", "in/x/b.wav"]
     with Path("all.csv").open("a") as file:
         file.write('"in/y/a.wav","","","ang')
@@ -130,10 +125,10 @@ def test_only_the_same_audio_model_and_options_count_as_finished(predict, bundle
 
 def test_a_bad_recording_is_tried_again(predict):
     Path("in/bad.wav").write_text("no audio")
-    for count in (5, 1):
+    for tried in (5, 1):
         with pytest.raises(SerError, match="1 file"):
             predict("in", "--out", "all.csv")
-        assert len(predict.labelled) == count and len(pd.read_csv("all.csv")) == 4
+        assert len(predict.labelled) == tried and len(pd.read_csv("all.csv")) == 4
 
 
 def test_a_table_that_a_person_wrote_or_changed_is_left_alone(predict):
@@ -193,7 +188,7 @@ def test_a_timeline_is_replaced_only_if_nobody_touched_it(predict):
 def test_a_corrected_timeline_is_the_next_corpus(predict, tmp_path, words):
     shutil.rmtree("in")
     pause = np.zeros(int(2.5 * RATE))
-    for speaker in ("ann", "bob"):
+    for speaker in ("ann", "cy"):
         angry, sad = (speak(label, speaker, 0, seconds=1.4) for label in AROUSAL)
         write_wav(Path(f"in/{speaker}/call.wav"), np.concatenate([angry, pause, sad]))
     predict("in", *words)
