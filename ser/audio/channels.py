@@ -14,7 +14,7 @@ from ser.audio import speech
 from ser.audio.cues import FRAME, SPECTRUM_WINDOW, around, harmonics, moving_mean
 from ser.audio.excerpts import LONGEST_ECHO, Excerpt
 
-LOUD, OVER_BACKGROUND = 0.25, 10  # 6 dB under the peak nearby, and 10 dB over the softest
+LOUD, OVER_BACKGROUND = 0.25, 25  # 6 dB under the peak nearby, and 14 dB over the softest
 ALIKE = 0.45
 """The mean cosine of two channels' harmonics, over a second, from which they hold one sound."""
 FEWEST_FRAMES = 4
