@@ -1,6 +1,6 @@
 """Live audio as a program hands it over: one channel's samples, cut anywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Number
 from typing import Any
 
@@ -21,20 +21,20 @@ class ChunkDecoder:
     def __init__(self, sample_rate: Any) -> None:
         if sample_rate is None:
             raise SerError(f"{NAME} has no sample rate. Give it: sample_rate=16000.")
-        self._rate = sources._rate(sample_rate, NAME)
-        if not decoding.MIN_RATE <= self._rate <= decoding.MAX_RATE:
-            limits = f"{decoding.MIN_RATE}-{decoding.MAX_RATE}"
-            raise SerError(f"{NAME} has a sample rate of {self._rate:.12g} Hz, not {limits} Hz.")
+        self._rate = sources.as_rate(sample_rate, NAME)
+        decoding.check_rate_range(self._rate, NAME)
         self._resampler = None if self._rate == RATE else soxr.ResampleStream(self._rate, RATE, 1)
         self._head = self._odd_byte = b""
 
     def blocks(self, chunk: Any) -> Iterator[np.ndarray]:
-        samples = self._pcm(bytes(chunk)) if isinstance(chunk, sources.BYTES) else _mono(chunk)
+        """A bad chunk is refused whole, so the audio may go on without it."""
+        is_bytes = isinstance(chunk, sources.BYTES) and memoryview(chunk).itemsize == 1
+        samples = self._pcm(bytes(chunk)) if is_bytes else _mono(chunk)
         for at in range(0, len(samples), decoding.BLOCK):
             block = samples[at : at + decoding.BLOCK]
             if block.dtype.kind != "f" and block.dtype.itemsize == 8:
                 block = block / 2**15  # No array has 64-bit audio: these came from a Python list.
-            block = decoding._finite(decoding._floats(block), NAME)
+            block = decoding.as_floats(block)
             yield self._resampler.resample_chunk(block) if self._resampler else block
 
     def rest(self) -> np.ndarray:
@@ -51,15 +51,20 @@ class ChunkDecoder:
         return np.frombuffer(data, "<i2", len(data) // 2)
 
 
-def is_chunk(value: Any) -> bool:
-    """False for a series of chunks."""
-    return isinstance(value, sources.BYTES) or getattr(value, "ndim", None) == 1
+def series(given: Any) -> Iterable[Any]:
+    """The chunks in what a caller gives, which may be one chunk."""
+    if isinstance(given, sources.BYTES) or getattr(given, "ndim", None) == 1:
+        return [given]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise SerError(f"{NAME} is a {type(given).__name__}, not a series of chunks. {FORMS}")
+    # The rows of a recording's array are its channels, or a sample of each.
+    return [given] if hasattr(given, "ndim") and min(given.shape) <= 2 else given
 
 
 def _mono(chunk: Any) -> np.ndarray:
-    if not (isinstance(chunk, Number | list | tuple) or sources._is_samples(chunk)):
+    if not (isinstance(chunk, Number | list | tuple | memoryview) or sources.is_samples(chunk)):
         raise SerError(f"{NAME} has a chunk of type {type(chunk).__name__}. {FORMS}")
-    array = sources._array(chunk, NAME)
+    array = sources.as_array(chunk, NAME)
     if array.dtype.kind not in "iuf":
         raise SerError(f"{NAME} has a chunk of type {array.dtype}. {FORMS}")
     if array.size and array.size != max(array.shape, default=1):
@@ -67,4 +72,6 @@ def _mono(chunk: Any) -> np.ndarray:
             f"{NAME} has a chunk of shape {array.shape}: several channels. Listen to each "
             "speaker's channel apart, or average the channels if they hold the same sound."
         )
+    if array.size and array.dtype.kind == "f":
+        decoding.checked(decoding.as_floats(np.array([array.min(), array.max()])), NAME)
     return array.ravel()

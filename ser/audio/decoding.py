@@ -22,6 +22,7 @@ MAX_CHANNELS = 64
 MAX_SAMPLE = 2.0**32
 # Files and arrays are mixed and resampled in the same blocks, so they give the same samples.
 BLOCK = 2**17
+LIVE_BLOCK_SECONDS = 0.02
 OPPOSED_CORRELATION = -0.5
 
 ALL: Final = "all"
@@ -52,6 +53,11 @@ def stream(
     yield from _samples(containers.stretches(source, name, lost), name, rate, channel)
     if notes is not None:
         notes += losses.sentences(name, lost)
+
+
+def live(stretches: Iterable[Stretch], name: str, channel: Channel) -> Iterator[np.ndarray]:
+    """The samples of sound that is still arriving, with next to no wait."""
+    return _samples(stretches, name, None, channel, is_live=True)
 
 
 def whole_clip(path: str | Path, lost: list[Loss], channel: int | None = None) -> np.ndarray:
@@ -94,7 +100,7 @@ def array_blocks(
         # No array has 64-bit audio: these are 16- or 32-bit samples from a Python list.
         narrow = array.min() >= -(2**15) and array.max() < 2**15
         array = array / (2**15 if narrow else 2**31)
-    blocks = (_floats(array[at : at + BLOCK]) for at in range(0, len(array), BLOCK))
+    blocks = (as_floats(array[at : at + BLOCK]) for at in range(0, len(array), BLOCK))
     return filter(len, _convert(blocks, rate, name, array.shape[1], channel))
 
 
@@ -125,6 +131,11 @@ def check_rate(own: float, given: float | None, name: str) -> None:
         )
 
 
+def check_rate_range(rate: float, name: str) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise SerError(f"{name} has a sample rate of {rate:.12g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
+
+
 def check_channel(channel: int, count: int, name: str) -> None:
     if not 1 <= channel <= count:
         raise SerError(
@@ -146,7 +157,11 @@ def _slices(blocks: Iterator[np.ndarray], spans: Iterable[Span]) -> Iterator[np.
 
 
 def _samples(
-    stretches: Iterable[Stretch], name: str, given_rate: float | None, channel: Channel
+    stretches: Iterable[Stretch],
+    name: str,
+    given_rate: float | None,
+    channel: Channel,
+    is_live: bool = False,
 ) -> Iterator[np.ndarray]:
     """Convert each run of frames that share a rate, channels and sample format."""
     first_count = 0
@@ -162,8 +177,9 @@ def _samples(
             raise SerError(f"{name} has more than {MAX_CHANNELS} channels. Export fewer.")
         first_count = first_count or layout.nb_channels
         wanted = None if channel == ALL and layout.nb_channels != first_count else channel
-        frames = _blocks((stretch.frame for stretch in run if stretch.frame), name)
-        channels = (_floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames)
+        size = max(1, round(LIVE_BLOCK_SECONDS * rate)) if is_live else BLOCK
+        frames = _blocks((stretch.frame for stretch in run if stretch.frame), name, size)
+        channels = (as_floats(frame.to_ndarray().reshape(frame.samples, -1)) for frame in frames)
         yield from filter(len, _convert(channels, rate, name, layout.nb_channels, wanted))
     if not first_count:
         raise SerError(f"{name} is empty or cut off: it holds no samples.")
@@ -174,7 +190,7 @@ def _form(stretch: Stretch) -> tuple[int, av.AudioLayout, str] | None:
     return None if frame is None else (frame.sample_rate, frame.layout, frame.format.name)
 
 
-def _blocks(frames: Iterable[av.AudioFrame], name: str) -> Iterator[av.AudioFrame]:
+def _blocks(frames: Iterable[av.AudioFrame], name: str, size: int) -> Iterator[av.AudioFrame]:
     queue, interleave = av.AudioFifo(), None
     try:
         for frame in frames:
@@ -183,15 +199,15 @@ def _blocks(frames: Iterable[av.AudioFrame], name: str) -> Iterator[av.AudioFram
             for interleaved in interleave.resample(frame):
                 interleaved.pts = None
                 queue.write(interleaved)
-            yield from queue.read_many(BLOCK)
-        yield from queue.read_many(BLOCK, partial=True)
+            yield from queue.read_many(size)
+        yield from queue.read_many(size, partial=True)
     except (ValueError, av.FFmpegError) as error:
         raise SerError(f"{name} is damaged ({error}). Export it again.") from error
 
 
-def _floats(samples: np.ndarray) -> np.ndarray:
+def as_floats(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
-        with np.errstate(over="ignore"):  # `_finite` names the file.
+        with np.errstate(over="ignore"):  # `checked` names the file.
             return samples.astype(np.float32)
     scale = 2.0 ** (8 * samples.dtype.itemsize - 1)
     return (samples.astype(np.float32) - (scale if samples.dtype.kind == "u" else 0)) / scale
@@ -200,13 +216,12 @@ def _floats(samples: np.ndarray) -> np.ndarray:
 def _convert(
     blocks: Iterable[np.ndarray], rate: float, name: str, count: int, channel: Channel
 ) -> Iterator[np.ndarray]:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise SerError(f"{name} has a sample rate of {rate:.12g} Hz, not {MIN_RATE}-{MAX_RATE} Hz.")
+    check_rate_range(rate, name)
     if channel is not None and channel != ALL:
         check_channel(channel, count, name)
         blocks = (block[:, channel - 1 : channel] for block in blocks)
     is_apart = channel == ALL and count > 1
-    finite = (_finite(block, name) for block in blocks)
+    finite = (checked(block, name) for block in blocks)
     samples = finite if is_apart else _mix(finite)
     if rate == RATE:
         yield from samples
@@ -216,7 +231,7 @@ def _convert(
     yield resampler.resample_chunk(np.empty((0, count) if is_apart else 0, np.float32), last=True)
 
 
-def _finite(block: np.ndarray, name: str) -> np.ndarray:
+def checked(block: np.ndarray, name: str) -> np.ndarray:
     if not np.abs(block).max() <= MAX_SAMPLE:
         raise SerError(f"{name} holds NaN, infinite or absurdly large samples. Export it again.")
     return block

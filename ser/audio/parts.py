@@ -96,10 +96,10 @@ def _declared_size(head: bytes) -> int:
         size = 1024 + math.prod(map(int, sizes))
     elif (at := head.find(ASF_FILE_PROPERTIES)) >= 0:
         size = int.from_bytes(head[at + 40 : at + 48], "little")
-    return 0 if _is_placeholder(size) else size
+    return 0 if is_placeholder(size) else size
 
 
-def _is_placeholder(size: int) -> bool:
+def is_placeholder(size: int) -> bool:
     """A writer that cannot go back leaves a large, round number in place of the true size."""
     near_limit = any(abs(size - limit) <= 2**17 for limit in (2**31, 2**32)) or size > 2**60
     is_round = any((size + 128) % step <= 256 for step in (10**8, 2**24))
@@ -127,7 +127,7 @@ def _wav(data: Window) -> tuple[Part, int]:
     # The next file's header follows this one's samples, unless their size is wrong.
     end = data.search(WAV, last if last <= data.size else first)
     if last > end:
-        whole = _is_placeholder(size) or abs(total - end) <= 8 or last - end <= SLACK_BYTES
+        whole = is_placeholder(size) or abs(total - end) <= 8 or last - end <= SLACK_BYTES
         last = end - (end - first) % max(1, block)
         share = 1.0 if whole else (last - first) / size
         return Part(data.cut(0, last), options | {"ignore_length": "1"}, share), end

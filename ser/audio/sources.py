@@ -28,17 +28,17 @@ Reader = Callable[[decoding.Channel, list[str] | None], Iterator[np.ndarray]]
 def opened(source: Any, sample_rate: Any = None, name: str = "") -> Iterator[Reader]:
     """One recording, to be read from its start as often as needed."""
     name = name or name_of(source)
-    rate = None if sample_rate is None else _rate(sample_rate, name)
-    if not _is_encoded(source) and not _is_samples(source):
+    rate = None if sample_rate is None else as_rate(sample_rate, name)
+    if not _is_encoded(source) and not is_samples(source):
         source, own_rate = _unpack(source)
         if own_rate is not None:
-            own_rate = _rate(own_rate, name)
+            own_rate = as_rate(own_rate, name)
             decoding.check_rate(own_rate, rate, name)
             rate = own_rate
-    if _is_samples(source):
+    if is_samples(source):
         if rate is None:
             raise SerError(f"{name} has no sample rate. Give it: predict(samples, 16000).")
-        array = _array(source, name)
+        array = as_array(source, name)
         yield lambda channel, _: decoding.array_blocks(array, rate, name, channel)
         return
     encoded = io.BytesIO(bytes(source)) if isinstance(source, BYTES) else source
@@ -52,7 +52,7 @@ def name_of(source: Any) -> str:
     """What messages call a recording."""
     if isinstance(source, str | os.PathLike):
         return str(Path(os.fsdecode(source)))
-    if _is_samples(source):
+    if is_samples(source):
         return "The array"
     named = source.get("path") if isinstance(source, Mapping) else getattr(source, "name", None)
     return str(named) if named and isinstance(named, str | os.PathLike) else "The recording"
@@ -60,7 +60,7 @@ def name_of(source: Any) -> str:
 
 def is_recording(source: Any) -> bool:
     """False for a collection of recordings. Anything else is true, and `opened` checks it."""
-    if _is_encoded(source) or _is_samples(source) or isinstance(source, Mapping):
+    if _is_encoded(source) or is_samples(source) or isinstance(source, Mapping):
         return True
     # librosa and soundfile return (samples, rate), and Gradio (rate, samples).
     if isinstance(source, tuple) and len(source) == 2:
@@ -73,10 +73,10 @@ def _is_encoded(source: Any) -> bool:
     return is_file or isinstance(source, str | os.PathLike | BYTES)
 
 
-def _is_samples(source: Any) -> bool:
+def is_samples(source: Any) -> bool:
     if isinstance(source, list | tuple) and source:
         if all(isinstance(row, list | tuple) for row in source):
-            return len({len(row) for row in source}) == 1 and _is_samples(source[0])
+            return len({len(row) for row in source}) == 1 and is_samples(source[0])
         return isinstance(source[0], Number) and isinstance(source[-1], Number)
     # An array of text or objects, such as a table's column of paths, holds no samples.
     kind = getattr(getattr(source, "dtype", None), "kind", "f")
@@ -85,7 +85,7 @@ def _is_samples(source: Any) -> bool:
 
 def _unpack(source: Any) -> tuple[Any, Any]:
     """The audio in one of Hugging Face's forms, and the rate that comes with it."""
-    if (samples := _field(source, "array")) is not None and _is_samples(samples):
+    if (samples := _field(source, "array")) is not None and is_samples(samples):
         return samples, _field(source, "sampling_rate")
     for key in ("bytes", "path") if samples is None else ():
         if _is_encoded(encoded := _field(source, key)):
@@ -104,14 +104,14 @@ def _field(source: Any, key: str) -> Any:
         return None
 
 
-def _rate(given: Any, name: str) -> float:
+def as_rate(given: Any, name: str) -> float:
     rate = given.item() if getattr(given, "ndim", None) == 0 else given
     if isinstance(rate, bool) or not isinstance(rate, Real):
         raise SerError(f"{name} has the sample rate {given!r}. Give a number, such as 16000.")
     return float(rate)
 
 
-def _array(samples: Any, name: str) -> np.ndarray:
+def as_array(samples: Any, name: str) -> np.ndarray:
     try:
         if hasattr(samples, "detach"):
             tensor = samples.detach().cpu()

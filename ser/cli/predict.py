@@ -5,6 +5,7 @@ from typer import Option
 
 from ser.cli.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
 from ser.cli.options import Adapt, Classes, ModelName, Recordings
+from ser.cli.piping import STANDARD_INPUT, standard_input
 
 Format = Annotated[
     Literal["table", "json", "csv", "textgrid", "audacity", "vtt"] | None,
@@ -32,14 +33,24 @@ def predict(
     columns: SegmentColumns = None,
     timeline: Timeline = False,
 ) -> None:
-    """Label recordings."""
+    """Label recordings, or with `-` live audio from a pipe."""
     from ser.bundle.locate import default_bundle
     from ser.prediction.batch.destination import destination_of
     from ser.prediction.batch.run import run_batch
     from ser.prediction.model import Model
     from ser.prediction.picture import check_picture
+    from ser.prediction.piped import print_live
 
     destination = destination_of(out, output_format)
+    if STANDARD_INPUT in paths:
+        of_files: dict[str, object] = {
+            "out": destination.file or destination.folder,
+            "picture": picture,
+        }
+        of_files |= {"adapt": adapt, "segments": segments, "column": columns}
+        pipe = standard_input(paths, destination.format, **of_files)
+        print_live(Model(model or default_bundle()), pipe, destination.format, classes, channels)
+        return
     if picture:
         check_picture(picture)
     options = {"adapt": adapt, "classes": classes}

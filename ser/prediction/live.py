@@ -1,6 +1,7 @@
 """Labelling audio while it arrives, with the segmenter and the model that label a file."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from ser.audio import chunks
@@ -14,8 +15,7 @@ from ser.prediction.segmenting import Segmenter, Utterance
 class LiveStream:
     """One channel of live audio. It has no thread of its own, and keeps only the last seconds.
 
-    Any thread may call it, but one at a time. `feed` is `cut`, which is cheap, and then `label`.
-    A server may run those apart: `label` is safe beside `cut`, and beside itself.
+    Any thread may call it, but one at a time. The model runs on that thread.
     """
 
     def __init__(self, inference: Inference, predict: Callable[[Recording], Prediction]) -> None:
@@ -31,44 +31,36 @@ class LiveStream:
 
     def feed(self, chunk: Any) -> list[Segment]:
         """The segments that have ended with this chunk."""
-        return list(self.label(self._cut(chunk)))
+        return [each.segments[0] for each in self.predictions(chunk)]
 
     def close(self) -> list[Segment]:
         """The segments that the end of the audio cuts short."""
-        return list(self.label(self.cut_last()))
+        return [each.segments[0] for each in self.last_predictions()]
 
     def segments(self, given: Any) -> Iterator[Segment]:
         """Feed all the chunks and close, yielding each segment as it ends."""
-        if chunks.is_chunk(given):
-            given = [given]
-        if isinstance(given, str) or not isinstance(given, Iterable):
-            raise SerError(f"A {type(given).__name__} is no series of chunks. {chunks.FORMS}")
-        for chunk in given:
-            yield from self.label(self._cut(chunk))
+        for chunk in chunks.series(given):
+            yield from (each.segments[0] for each in self.predictions(chunk))
         yield from self.close()
 
-    def cut(self, chunk: Any) -> list[Utterance]:
-        """`feed` without the model."""
-        return list(self._cut(chunk))
-
-    def cut_last(self) -> list[Utterance]:
-        """`close` without the model."""
+    def predictions(self, chunk: Any) -> Iterator[Prediction]:
+        """`feed`, with each segment in a prediction of its own, which has its marks."""
         if self._is_closed:
-            return []
-        self._is_closed = True
-        return self._segmenter.push(self._decoder.rest()) + self._segmenter.finish()
+            raise SerError(f"{chunks.NAME} has been closed. Start another with `model.live`.")
+        blocks = self._decoder.blocks(chunk)
+        return self._labelled(chain.from_iterable(map(self._segmenter.push, blocks)))
 
-    def label(self, utterances: Iterable[Utterance]) -> Iterator[Segment]:
-        """A lone utterance runs on the calling thread, with as many cores as torch has there."""
+    def last_predictions(self) -> Iterator[Prediction]:
+        """`close`, in the same form."""
+        if self._is_closed:
+            return iter(())
+        self._is_closed = True
+        return self._labelled(self._segmenter.push(self._decoder.rest()) + self._segmenter.finish())
+
+    def _labelled(self, utterances: Iterable[Utterance]) -> Iterator[Prediction]:
         extractor, head = self._inference.extractor, self._inference.head
         alone = ((Recording(None), [utterance]) for utterance in utterances)
         for recording in by_recording(alone, lambda cut: map(head, extractor.features(cut))):
             prediction = self._predict(recording)
             self._marks.update(dict.fromkeys(prediction.marks))
-            yield from prediction.segments
-
-    def _cut(self, chunk: Any) -> Iterator[Utterance]:
-        if self._is_closed:
-            raise SerError(f"{chunks.NAME} has been closed. Start another with `model.live`.")
-        for block in self._decoder.blocks(chunk):
-            yield from self._segmenter.push(block)
+            yield prediction

@@ -56,7 +56,9 @@ def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: Te
             writer.writerow([path, *times, label, *figures, marks, *rated, *party])
 
 
-def write_table(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
+def write_table(
+    predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO, overall: bool = True
+) -> None:
     width = max(map(len, [*vocabulary.classes, NO_SPEECH]))
     widths = {name: max(len(name), RATING_WIDTH) for name in vocabulary.ratings}
 
@@ -69,14 +71,17 @@ def write_table(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: 
     marks: dict[str, None] = {}
     for prediction in predictions:
         rows: list[Row] = [*prediction.segments, *prediction.summaries, prediction]
-        for row in rows:
+        for row in rows if overall else prediction.segments:
             probability = f"{row.probabilities[str(row.label)]:.0%}" if row.probabilities else ""
             flag = FLAG if not isinstance(row, Summary) and row.unfamiliar else " "
             ratings = {name: with_interval(row, name) for name in row.ratings}
             line(row.label or "", probability, flag, ratings, f"{prediction.path}{_place(row)}")
         marks |= dict.fromkeys(prediction.marks)
-    for mark in marks:
-        out.write(f"Note{f' ({FLAG})' if mark == UNFAMILIAR_AUDIO else ''}: {printable(mark)}.\n")
+    out.writelines(map(note_line, marks))
+
+
+def note_line(mark: str) -> str:
+    return f"Note{f' ({FLAG})' if mark == UNFAMILIAR_AUDIO else ''}: {printable(mark)}.\n"
 
 
 def party_of(segment: Segment) -> str:
