@@ -141,6 +141,7 @@ def test_a_table_that_a_person_wrote_or_changed_is_left_alone(predict):
         assert Path(name).read_text() == text and not predict.labelled
     with open_journal(Path(".new.csv.ser")), pytest.raises(SerError, match="Another `ser predict`"):
         predict("in", "--out", "new.csv")
+    assert list(Path().glob(".*")) == [Path(".all.csv.ser")]
 
 
 def test_each_recording_gets_a_file_of_its_own(predict):

@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS predictions (recording BLOB PRIMARY KEY, stamp TEXT, 
 CREATE TABLE IF NOT EXISTS files (name BLOB, digest TEXT, recording BLOB, UNIQUE (name, digest));
 CREATE TABLE IF NOT EXISTS unfinished (data BLOB);
 """
+ANY_ROW = " UNION ALL ".join(f"SELECT 1 FROM {t}" for t in ("predictions", "files", "unfinished"))
 ADVICE = {
     "SQLITE_BUSY": "Another `ser predict` is writing there. Wait for it, or give another --out.",
     "SQLITE_FULL": FULL_DISK.strip(),
@@ -86,7 +87,12 @@ def open_journal(path: Path) -> Iterator[Journal]:
     try:
         with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
             database.executescript(SCHEMA)
-            yield Journal(database)
+            try:
+                yield Journal(database)
+            finally:
+                if not database.execute(ANY_ROW).fetchone():  # The run was refused.
+                    database.close()
+                    path.unlink()
     except sqlite3.DatabaseError as error:
         advice = ADVICE.get(error.sqlite_errorname, "Give an --out that ser can write to.")
         raise SerError(f"The journal {path} cannot be used ({error}). {advice}") from error
