@@ -16,8 +16,10 @@ def init(
 ) -> None:
     """Make a git and DVC project of your own, ready for `dvc repro`."""
     from ser.project import creation
+    from ser.project.annotated import print_annotation_account
     from ser.project.arguments import source_of
 
     source = source_of(corpus, labels, pattern, columns or [], changes or [])
     creation.init(folder, source, changes or [])
+    print_annotation_account(source, changes or [])
     print(f"Made a project in {folder.resolve()}. Run `dvc repro` in it.")

@@ -31,7 +31,7 @@ def init(folder: Path, source: Source, changes: Sequence[str]) -> None:
                 f"{folder / name} exists already. Choose another folder, or bring this project "
                 "up to date with `ser update`."
             )
-    if source.labels and not Path(source.labels).is_file():
+    if source.labels and not Path(source.labels).exists():
         raise SerError(f"The label table {source.labels} does not exist.")
     params, pipeline = _params_for(folder, source, changes), shipped_pipeline()
     check_params(settings := Params(params))
@@ -102,7 +102,8 @@ def apply_change(params: dict[str, Any], change: str) -> None:
     try:
         for section in sections:
             params = params.setdefault(section, {})
-        params[last] = round_trip().load(text) if last != "pattern" else text
+        is_text = last == "pattern" or (last == "tier" and text.startswith("*"))
+        params[last] = text if is_text else round_trip().load(text)
     except (YAMLError, AttributeError, TypeError) as error:
         raise SerError(
             f"Cannot read --set {change}. Check its name, brackets and quotes."

@@ -1,7 +1,11 @@
 """A corpus whose labels stand in annotation files."""
 
-import pytest
+from unittest.mock import Mock
 
+import pytest
+from typer.testing import CliRunner
+
+from ser.cli import app
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.ingestion.listing import list_corpus
@@ -141,6 +145,17 @@ def test_tables_and_class_folders_stay_the_labels_until_a_tier_is_named(tmp_path
     assert folder.scan(tier="emotion").labels() == LABELS
     assert "well/b.eaf is damaged" in folder.problems[0]
     assert "unset the other" in folder.refusal(tier="emotion", labels=str(tmp_path / "t.csv"))
+
+
+def test_init_says_what_was_read_or_what_is_to_be_settled(folder, tmp_path_factory, monkeypatch):
+    def init(*words):
+        words = ["init", str(tmp_path_factory.mktemp("new")), "--corpus", str(folder.root), *words]
+        return CliRunner().invoke(app, words, catch_exceptions=False).stdout
+
+    monkeypatch.setattr("ser.project.creation.repository", Mock())
+    folder.grid("a.TextGrid", **{"A-f": FEELINGS[:1], "B-f": FEELINGS[1:]})
+    assert "To settle before `dvc repro`: Several tiers" in init()
+    assert "label = tier A-f, B-f" in init("-S", "corpus.tier=*-f")
 
 
 def test_transcripts_change_nothing(folder):

@@ -14,6 +14,8 @@ from scipy.io import wavfile
 from ser.corpora.settings import Source
 from ser.evaluation.marks import ADAPTED, SYNTHETIC
 from ser.ingestion.listing import list_corpus
+from ser.metadata.annotations import read_tiers
+from ser.metadata.segments.tiers import tier_listing
 from ser.prediction.output import SUFFIXES, TIMELINES, WRITERS
 from ser.prediction.results import Prediction, Segment, Summary, Vocabulary
 from tests.own_folders import Folder
@@ -98,6 +100,14 @@ def test_tables_show_each_party_and_its_summary():
     call = replace(CALL, segments=[replace(SEGMENTS[1], speaker="=bob")])
     rows = [row[-2:] for row in csv.reader(io.StringIO(written("csv", call, CLIP)))]
     assert rows == [["channel", "speaker"], ["2", "'=bob"], ["", ""]]
+
+
+@pytest.mark.parametrize("output_format", ["textgrid", "audacity"])
+def test_a_timeline_serves_as_segments(tmp_path, output_format):
+    text = written(output_format, replace(CALL, segments=SEGMENTS[:3]))
+    (path := tmp_path / f"a{SUFFIXES[output_format]}").write_text(text, "utf-8")
+    [segments] = tier_listing(read_tiers(path), path).segments.values()
+    assert sorted(segments) == [(s.start, s.end, s.speaker, s.channel) for s in SEGMENTS[:3]]
 
 
 @pytest.mark.parametrize("has_classes", [True, False])

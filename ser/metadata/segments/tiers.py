@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ser.metadata.annotations.names import MARKS, UNFAMILIAR, role_and_party
 from ser.metadata.annotations.tiers import Interval, Tier
 from ser.metadata.segments.rows import Listing, OwnSegment
 from ser.metadata.text import header_key, some
@@ -24,19 +25,21 @@ def tier_listing(tiers: list[Tier], path: Path) -> Listing:
     spoken = {
         at: intervals
         for at, tier in enumerate(tiers)
-        if (intervals := _spoken(tier.intervals + tier.blanks * with_blank))
+        if role_and_party(tier.name)[0] not in (MARKS, UNFAMILIAR)
+        and (intervals := _spoken(tier.intervals + tier.blanks * with_blank))
     }
     named = [at for at in spoken if header_key(tiers[at].name) in SPEAKER_TIERS]
     kept = named[:1] or _distinct(spoken)
+    is_timeline = any(tier.name == MARKS for tier in tiers)  # Its texts are ser's labels.
     notes, segments = [], []
     if ignored := [tiers[at].name for at in spoken if at not in kept]:
         used = some([tiers[at].name for at in kept])
         notes.append(f"the segments are those of the tier(s) {used}, and not of {some(ignored)}")
     for at in kept:
         tier, intervals = tiers[at], spoken[at]
-        owner = tier.participant or (tier.name if len(kept) > 1 else "")
+        owner = tier.participant or tier.name.partition("@")[2] or tier.name * (len(kept) > 1)
         texts = {interval.text for interval in intervals} - {""}
-        by_text = bool(named) or (not owner and _are_names(texts))
+        by_text = bool(named) or (not owner and _are_names(texts) and not is_timeline)
         if by_text and not named:
             notes.append(f"the texts in {path.name} are taken for speakers")
         for start, end, text in intervals:

@@ -61,6 +61,9 @@ class Annotations:
         self.note_unused(found, "the folders")
         return used
 
+    def are_present(self) -> bool:
+        return self.are_asked_for or bool(self._sample.lanes)
+
     def note_unused(self, found: Scan, rival: str) -> None:
         if lanes := self._sample.lanes:
             found.notes.append(
