@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 HEADERLESS_SUFFIXES = frozenset((".pcm", ".raw", ".ulaw", ".alaw", ".sln", ".vox"))
@@ -32,7 +33,12 @@ ADD_HEADER = (
 
 def find(folder: str | Path) -> list[Path]:
     """The audio and video files below a folder, without hidden files and archive debris."""
-    found, visited = [], set()
+    return sorted(path for files in visible_files(folder) for path in _recordings(files))
+
+
+def visible_files(folder: str | Path) -> Iterator[list[Path]]:
+    """The files of each folder, from this one down."""
+    visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = sorted(
@@ -41,8 +47,7 @@ def find(folder: str | Path) -> list[Path]:
             if not name.startswith((".", "__MACOSX"))
             and Path(parent, name).resolve() not in visited
         )
-        found += _recordings([Path(parent, name) for name in names if not name.startswith(".")])
-    return sorted(found)
+        yield [Path(parent, name) for name in names if not name.startswith(".")]
 
 
 def fault(head: bytes, name: str) -> str | None:

@@ -138,6 +138,7 @@ def test_ratings_follow_the_labels_though_a_boundary_moved(folder):
 def test_tables_and_class_folders_stay_the_labels_until_a_tier_is_named(tmp_path):
     folder = Annotated(tmp_path).record("ill/a.wav", "well/b.wav")
     folder.grid("ill/a.TextGrid", emotion=FEELINGS).write("well/b.eaf", "damaged")
+    folder.write(".ser-timelines", "as after writing subtitles there")
     assert folder.scan().labels() == {"a": "ill", "b": "well"} and not folder.problems
     assert "come from the folders, and not from annotation files" in folder.notes
     folder.write("t.csv", "file,label", "a,x", "b,y")

@@ -1,7 +1,9 @@
 """Praat, ELAN and Audacity files, each read as plain tiers of intervals."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from ser.audio.formats import visible_files
 from ser.errors import SerError
 from ser.metadata.annotations.audacity import audacity_tiers
 from ser.metadata.annotations.elan import elan_tiers
@@ -10,6 +12,12 @@ from ser.metadata.annotations.tiers import Tier
 
 SUFFIXES = (".textgrid", ".eaf", ".txt")
 MAX_MEGABYTES = 50
+
+
+def annotation_files(folder: Path) -> Iterator[Path]:
+    """The files below a folder that may be annotations, by their suffix."""
+    for files in visible_files(folder):
+        yield from sorted(file for file in files if file.suffix.lower() in SUFFIXES)
 
 
 def read_tiers(path: Path, recording: str = "") -> list[Tier]:

@@ -40,10 +40,8 @@ def audacity_tiers(data: bytes, path: Path) -> list[Tier]:
                 "seconds, then the text, with tabs between them."
             )
         fields = _fields(found[3] or "")
-        channel = fields.pop("channel", "")
-        party = ", ".join(
-            filter(None, [fields.pop("speaker", ""), channel and f"channel {channel}"])
-        )
+        speaker, channel = fields.pop("speaker", ""), fields.pop("channel", "")
+        party = ", ".join(filter(None, [speaker, channel and f"channel {channel}"]))
         for name, text in fields.items():
             tiers[tier_name(name, party)].append(Interval(times[0], times[1], text))
     return [tier_of(name, entries) for name, entries in tiers.items()]

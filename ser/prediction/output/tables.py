@@ -49,10 +49,9 @@ def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: Te
                 for name in ratings
                 for value in (row.ratings.get(name, 0), *row.rating_intervals.get(name, (0, 0)))
             ]
-            channel, speaker = (
-                (row.channel, row.speaker) if isinstance(row, Segment) else (None, "")
-            )
-            party = channel, spreadsheet_text(speaker or "")
+            party: tuple[int | None, str] = (None, "")
+            if isinstance(row, Segment):
+                party = row.channel, spreadsheet_text(row.speaker or "")
             writer.writerow([path, *times, label, *figures, marks, *rated, *party])
 
 

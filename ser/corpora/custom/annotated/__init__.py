@@ -7,13 +7,14 @@ from pathlib import Path
 from ser.core.class_names import matched
 from ser.corpora.base import Scan
 from ser.corpora.custom.annotated.choosing import candidates, class_counts, emotions_among
-from ser.corpora.custom.annotated.pairing import Pairs, annotation_files, paired
+from ser.corpora.custom.annotated.pairing import Pairs, paired
 from ser.corpora.custom.annotated.reading import Reading
 from ser.corpora.custom.folder_tables import FolderTables
 from ser.corpora.custom.label_table import LabelTable
 from ser.corpora.custom.recordings import Recordings
 from ser.corpora.settings import Source
 from ser.errors import SerError, listed
+from ser.metadata.annotations import annotation_files
 from ser.metadata.filenames import ANNOTATION_SUFFIXES
 from ser.metadata.kaldi import kaldi_folder
 from ser.metadata.labels import class_name
@@ -82,10 +83,10 @@ class Annotations:
     def _sample(self) -> Reading:
         """A corpus with a transcript for each recording is not made to read them all."""
         files = dict(islice(self._pairs.files.items(), RECORDINGS_TRIED))
-        return Reading(files, self.source, self.recordings.name_of)
+        return Reading(files, self.source, self.recordings)
 
     def _read(self) -> Reading | None:
-        reading = Reading(self._pairs.files, self.source, self.recordings.name_of)
+        reading = Reading(self._pairs.files, self.source, self.recordings)
         if not reading.lanes and (faults := [*reading.faults.values(), *self._unclear()]):
             raise SerError(f"No annotation file can be used.{listed(faults)}")
         return reading if reading.lanes else None

@@ -1,12 +1,10 @@
 """Which annotation file belongs to which recording."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ser.metadata.annotations import SUFFIXES
 from ser.metadata.text import lowered
 
 Parts = tuple[str, ...]
@@ -19,21 +17,6 @@ class Pairs:
     files: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
     unclear: dict[Path, list[str]] = field(default_factory=dict)
     stray: list[Path] = field(default_factory=list)
-
-
-def annotation_files(folder: Path) -> Iterator[Path]:
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        visited.add(Path(parent).resolve())
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and Path(parent, name).resolve() not in visited
-            and not Path(parent, name, "pyvenv.cfg").exists()
-        )
-        wanted = (n for n in sorted(names) if n.lower().endswith(SUFFIXES) and n[0] != ".")
-        yield from (Path(parent, name) for name in wanted)
 
 
 def paired(files: Iterable[Path], folder: Path, recordings: list[str]) -> Pairs:

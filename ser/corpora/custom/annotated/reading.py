@@ -1,7 +1,7 @@
 """All of a corpus's annotation files, read into its clips."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from ser.corpora.custom.annotated.choosing import described, named_lanes, tier_n
 from ser.corpora.custom.annotated.cutting import Chosen, clips_of
 from ser.corpora.custom.annotated.lanes import Lane, lanes_of
 from ser.corpora.custom.class_folders import SPEAKER_FOLDER
+from ser.corpora.custom.recordings import Recordings
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.metadata.annotations import audacity, read_tiers
-from ser.metadata.annotations.names import JOURNAL, LABELS
+from ser.metadata.annotations.names import JOURNAL, LABELS, MARKS
 from ser.metadata.labels import are_ratings
 from ser.metadata.text import some
 
@@ -22,12 +23,12 @@ USUAL_NAMES = {"speaker": ("speaker", "speakers", "spk"), "session": ("session",
 
 
 class Reading:
-    """`files` are each recording's. `name_of` gives a file's name in messages."""
+    """`files` are each recording's annotation files."""
 
     def __init__(
-        self, files: Mapping[str, list[Path]], source: Source, name_of: Callable[[Path], str]
+        self, files: Mapping[str, list[Path]], source: Source, recordings: Recordings
     ) -> None:
-        self.files, self.source, self.name_of = files, source, name_of
+        self.files, self.source, self.name_of = files, source, recordings.name_of
         self.faults: dict[Path, str] = {}
         tiers = []
         for recording, own in files.items():
@@ -35,12 +36,14 @@ class Reading:
                 try:
                     tiers += [(file, tier) for tier in read_tiers(file, recording)]
                 except SerError as error:
-                    self.faults[file] = str(error).replace(str(file), name_of(file))
+                    self.faults[file] = str(error).replace(str(file), self.name_of(file))
         names = [*choosing.LABEL_NAMES, *source.ratings, *source.attributes]
         self.lanes = lanes_of(tiers, {*names, *filter(str.isalnum, [source.tier or ""])})
-        folders = {folder for file in {lane.file for lane in self.lanes} for folder in file.parents}
+        # Audacity's files have ser's tier only if there are marks, but they lie with its journal.
+        texts = {file for file, _ in tiers if file.suffix.lower() == ".txt"}
+        folders = {folder for file in texts for folder in file.parents} - {*recordings.root.parents}
         has_journal = any((folder / JOURNAL).exists() for folder in folders)
-        self.is_by_ser = has_journal or any(map(choosing.is_about_the_model, self.lanes))
+        self.is_by_ser = has_journal or any(tier.name == MARKS for _, tier in tiers)
 
     def scan_into(self, found: Scan) -> None:
         """Cut `found`'s whole recordings into their intervals."""
@@ -78,7 +81,7 @@ class Reading:
         free = [lane for lane in lanes if id(lane.tier) not in taken]
         if source.tier:
             chosen["label"] = self._tier(source.tier)
-        elif not (has_labels or source.ratings_only):
+        elif not source.ratings or not (has_labels or source.ratings_only):
             if self.is_by_ser:  # Its plain texts in Audacity's format are known to be classes.
                 plain = set(named_lanes(free, audacity.TIER))
                 free = [replace(lane, role=LABELS) if lane in plain else lane for lane in free]
