@@ -154,6 +154,9 @@ class LabelTable:
                 f"{self.sheet.list_columns()} Choose a column of classes with "
                 f"{how_to_set('label')}.{how_to_rate([labels])}"
             )
+        is_blank = labels and not self.ratings and all(map(is_no_speech, labels.sample()))
+        if is_blank and (fix := how_to_rate(self.roles.unknown())):
+            raise SerError(f"{self.path} has no class in its label column.{fix}")
         self.roles.take_times()
         self._take_channel()
 
@@ -188,6 +191,7 @@ class LabelTable:
         if self._is_label_studio and not judgements.is_filled(row):
             self.named.discard(path)  # The task was skipped, or is not done yet.
             return []
+        speaker, session = self.roles.cell("speaker", row), self.roles.cell("session", row)
         clips = []
         try:
             row_span, channel = span_of(self.roles, row, clock), self._channels.of(row)
@@ -198,11 +202,10 @@ class LabelTable:
                         f"has a segment that is too short: {span[0]:g} to {span[1]:g} s, and the "
                         f"least is {MIN_SECONDS} s. Check its times."
                     )
-                speaker = value_for(mark, self.roles.cell("speaker", row))
-                session = value_for(mark, self.roles.cell("session", row))
-                part = (*(span or (None, None)), ratings, channel)
+                who = value_for(mark, speaker), value_for(mark, session)
+                at: tuple[float | None, float | None] = span or (None, None)
                 attributes = tuple(self.attributes_of(row, mark).items())
-                clips.append(Clip(path, label, speaker, session, *part, attributes, rater))
+                clips.append(Clip(path, label, *who, *at, ratings, channel, attributes, rater))
         except SerError as error:
             raise SerError(f"{path} {error}") from error
         return clips
