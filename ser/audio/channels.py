@@ -23,6 +23,8 @@ FEWEST_FRAMES = 4
 MOST_LEAD, LEAST_LEAD = 60, 5
 LEAST_LEADS = 15
 """Of both channels together, which a difference in gain leaves unchanged."""
+SLACK = 3
+"""Sound that is this much louder in the other channel is still in the middle."""
 LEAKING_SHARE = 0.25
 SURROUND_COUNTS, CENTRE, BASS = (6, 8), 2, 3
 
@@ -46,12 +48,14 @@ class Comparison:
         self._heard += (loud & excerpt.in_core).sum(axis=1)
         spectra = [_spectra(samples) for samples in excerpt.samples]
         for own, other in permutations(range(self.count), 2):
-            counted = loud[own] & excerpt.in_core
-            if not counted.any():
+            frames = np.flatnonzero(loud[own] & excerpt.in_core)
+            if not len(frames):
                 continue
-            alike = _likeness(spectra[own], spectra[other], loud[own])[counted] > ALIKE
-            lead = 10 * np.log10(peak[own] / peak[other])[counted]
-            leading = lead[alike & (lead >= 0)].round().clip(max=MOST_LEAD).astype(int)
+            likeness = _likeness(spectra[own], spectra[other], loud[own])[:, frames]
+            alike, delay = likeness.max(axis=0) > ALIKE, likeness.argmax(axis=0) - LONGEST_ECHO
+            there = speech.near(power[other], 1).take(frames + delay, mode="clip")
+            lead = 10 * np.log10(power[own, frames] / np.where(alike, there, peak[other, frames]))
+            leading = lead[alike & (lead > -SLACK)].round().clip(0, MOST_LEAD).astype(int)
             self._alike[own, other] += np.bincount(leading, minlength=MOST_LEAD + 1)
             self._unlike_leading[own, other] += (~alike & (lead >= 0)).sum()
             self._unlike[own, other] += (~alike).sum()
@@ -78,7 +82,9 @@ class Comparison:
         leading = counts.sum() + self._unlike_leading[source, target]
         if counts.sum() < max(FEWEST_FRAMES, LEAKING_SHARE * leading):
             return 0
-        return 10 ** (-lead / 10) if (lead := _median(counts)) >= LEAST_LEAD else 0
+        # One voice that is only a little softer in the target is not crosstalk, but its sound.
+        least = LEAST_LEAD if self._lead(target, source) >= LEAST_LEAD else LEAST_LEADS / 2
+        return 10 ** (-lead / 10) if (lead := _median(counts)) >= least else 0
 
     def _differ(self, one: int, other: int) -> bool:
         leads = self._lead(one, other), self._lead(other, one)
@@ -127,13 +133,13 @@ def _spectra(samples: np.ndarray) -> np.ndarray:
 
 
 def _likeness(own: np.ndarray, other: np.ndarray, loud: np.ndarray) -> np.ndarray:
-    """For each frame, how alike the loud frames around it are, at the delay that fits them best."""
+    """For each delay and each frame, how alike the loud frames around it are."""
     reach, frames = LONGEST_ECHO, np.flatnonzero(loud)
     shifted = sliding_window_view(np.pad(other, ((reach, reach), (0, 0))), len(own), axis=0)
     cosines = np.zeros((len(shifted), len(own)))
     cosines[:, frames] = np.einsum("fb,dbf->df", own[frames], shifted[..., frames])
     share = moving_mean(loud.astype(float), 2 * reach + 1, "constant")
-    return moving_mean(cosines, 2 * reach + 1, "constant").max(axis=0) / np.maximum(share, 1e-9)
+    return moving_mean(cosines, 2 * reach + 1, "constant") / np.maximum(share, 1e-9)
 
 
 def _median(counts: np.ndarray) -> int:

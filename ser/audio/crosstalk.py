@@ -16,11 +16,13 @@ from ser.audio.excerpts import LONGEST_ECHO, Excerpt, frame_power
 # In samples.
 TAPS, EARLY_TAPS = 512, 128
 LAGS = np.arange(-TAPS - EARLY_TAPS, LONGEST_ECHO * FRAME + TAPS)
+NO_LAG = -LAGS[0]
 RIDGE = 1e-4
 LEAST_EXPLAINED = 0.2
 """A filter that explains less of a channel, while the other speaker has the floor, is chance."""
 # Ratios of power.
 LEADING, OVER_LEAK, OVER_BACKGROUND = 2, 5, 4  # 3, 7 and 6 dB
+LOUD_ECHO, RESIDUE_SPREAD, LEAST_LEFT = 0.01, 4, 0.02
 FAINTEST_LEAK = 1e-4
 """What is allowed for where none was measured, since it may hide in the line's noise."""
 # In frames of 32 ms.
@@ -52,9 +54,8 @@ def with_filters(leaks: Sequence[Leak], excerpts: Iterable[Excerpt]) -> list[Lea
         for (source, target), total in sums.items():
             leading = (excerpt.peak[source] > LEADING * excerpt.peak[target]) & excerpt.in_core
             chosen = np.repeat(leading, FRAME)[: samples.shape[1]]
-            probe = np.fft.rfft(samples[source] * chosen, size).conj()
-            total[:2] += np.fft.irfft(spectra[[source, target]] * probe)[:, LAGS]
-            total[2] += np.square(samples[target, chosen], dtype=float).sum()
+            probes = np.fft.rfft(samples[[source, target]] * chosen, size).conj()
+            total += np.fft.irfft(spectra[[source, target, target]] * probes[[0, 0, 1]])[:, LAGS]
     return [_fitted(leak, sums.get((leak.source, leak.target))) for leak in leaks]
 
 
@@ -65,22 +66,24 @@ def removed(excerpt: Excerpt, leaks: Sequence[Leak]) -> np.ndarray:
         if len(leak.taps):
             cleaned[leak.target] -= _echo(excerpt.samples[leak.source], leak)
     for row, samples in enumerate(cleaned):
-        incoming = [leak for leak in leaks if leak.target == row]
-        muted = _only_crosstalk(frame_power(samples), excerpt, incoming)
+        muted = _only_crosstalk(samples, excerpt, row, leaks)
         centres = (np.arange(len(muted)) + 0.5) * FRAME
         samples *= np.interp(np.arange(len(samples)), centres, ~muted)
     return cleaned[:, excerpt.core.start * FRAME : excerpt.core.stop * FRAME]
 
 
 def _fitted(leak: Leak, sums: np.ndarray | None) -> Leak:
-    if sums is None or not sums[0, -LAGS[0]]:
+    """`sums` correlate the source with itself and with the target, and the target with itself."""
+    if sums is None or not sums[0, NO_LAG]:
         return leak
-    (own, crossed, energy), taps = sums, np.arange(TAPS)
+    (source, crossed, target), taps = sums, np.arange(TAPS)
     peak = TAPS + int(np.abs(crossed[TAPS:-TAPS]).argmax())
     wanted = crossed[peak - EARLY_TAPS + taps]
-    products = own[taps[:, None] - taps - LAGS[0]] + RIDGE * own[-LAGS[0]] * np.eye(TAPS)
+    # With the target's term, the filter stays small at pitches that only the target's speaker has.
+    products = (source + target)[NO_LAG + taps[:, None] - taps]
+    products += RIDGE * source[NO_LAG] * np.eye(TAPS)
     weights = np.linalg.solve(products, wanted)
-    if weights @ wanted < LEAST_EXPLAINED * energy[0]:
+    if weights @ wanted < LEAST_EXPLAINED * target[NO_LAG]:
         return leak
     return Leak(leak.source, leak.target, leak.share, int(LAGS[peak]), weights)
 
@@ -92,22 +95,42 @@ def _echo(source: np.ndarray, leak: Leak) -> np.ndarray:
     return np.fft.irfft(spectrum)[: len(source)]
 
 
-def _only_crosstalk(power: np.ndarray, excerpt: Excerpt, leaks: Sequence[Leak]) -> np.ndarray:
-    """Flags the frames where another speaker could be heard, and the channel's own is silent."""
-    expected, possible = np.zeros((2, len(power)))
-    for leak in leaks:
+def _only_crosstalk(
+    cleaned: np.ndarray, excerpt: Excerpt, row: int, leaks: Sequence[Leak]
+) -> np.ndarray:
+    """Flags the frames where another speaker could be heard, and the row's own is silent."""
+    power = frame_power(cleaned)
+    filtered, filtered_late, unfiltered = np.zeros((3, len(power)))
+    for leak in (leak for leak in leaks if leak.target == row):
         share, source = max(leak.share, FAINTEST_LEAK), excerpt.power[leak.source]
-        latest = share * _trail(source, 0, LONGEST_ECHO)
-        lag = max(0, round(leak.delay / FRAME))
-        expected += share * _trail(source, lag, lag) if len(leak.taps) else latest
-        possible += latest
+        at_any_delay = share * _trail(source, 0, LONGEST_ECHO)
+        if len(leak.taps):
+            lag = max(0, round(leak.delay / FRAME))
+            filtered += share * _trail(source, lag, lag)
+            filtered_late += at_any_delay
+        else:
+            unfiltered += at_any_delay
+    echo = frame_power(excerpt.samples[row] - cleaned)
+    left = _left_by_filters(excerpt.power[row], echo, power)
     background = around(power, speech.SENTENCE, "edge").min(axis=1)
     sound = power > OVER_BACKGROUND * background
     # A turn needs one moment that no delay could explain, and then reaches as far as it stands out.
-    sure = sound & (power > OVER_LEAK * possible)
-    likely = speech.bridged(sound & (power > OVER_LEAK * expected), LONGEST_GAP)
-    own = speech.near(speech.joined_to(sure, likely), MARGIN)
-    return ~own & (OVER_LEAK * possible > background)
+    sure = sound & (power > OVER_LEAK * (left * filtered_late + unfiltered))
+    likely = sound & (power > OVER_LEAK * (left * filtered + unfiltered))
+    own = speech.near(speech.joined_to(sure, speech.bridged(likely, LONGEST_GAP)), MARGIN)
+    return ~own & (OVER_LEAK * (filtered_late + unfiltered) > background)
+
+
+def _left_by_filters(before: np.ndarray, echo: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """For each frame, the share of the crosstalk to allow for, from the powers around it.
+
+    Subtracting an echo that is there takes its power away. On a line that has changed, it adds some.
+    """
+    taken, due = (around(each, LONGEST_ECHO).sum(axis=1) for each in (before - after, echo))
+    holds = taken > due / 2
+    telling = holds & (echo > LOUD_ECHO * echo.max())
+    usual = np.median(after[telling] / echo[telling]) if telling.any() else 1
+    return np.where(holds, np.clip(RESIDUE_SPREAD * usual, LEAST_LEFT, 1), 1)
 
 
 def _trail(power: np.ndarray, earliest: int, latest: int) -> np.ndarray:

@@ -15,6 +15,8 @@ from ser.prediction import own_segments
 from ser.prediction.recording import Recording, Turn
 from ser.prediction.segmenting import Segmenter, Utterance, utterances
 
+MIXED = "channels that hold no separate voices are mixed"
+
 
 class _NotMonoError(Exception):
     def __init__(self, count: int) -> None:
@@ -59,9 +61,7 @@ class Cutting:
         wanted = range(1, count + 1) if self.channels == "split" else named
         apart = separation.apart(read, count, wanted)
         if apart is None:
-            recording.notes.append(
-                f"its {count} channels are mixed, as they hold no separate voices"
-            )
+            recording.notes.append(MIXED)
             return self._one_sound(read(None, recording.notes), recording, name)
         recording.notes.append(_note(apart, is_chosen=not wanted))
         blocks = _counted(apart.blocks(recording.notes), recording)

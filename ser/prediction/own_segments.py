@@ -61,10 +61,14 @@ def choose_channels(turns: Sequence[Turn], apart: Apart) -> None:
     """A diariser that heard the mix names no channel, so each of its speakers gets their own."""
     if all(turn.channel for turn in turns):
         return
-    energies = np.zeros((len(turns), len(apart.channels)))
+    energies, lengths = np.zeros((len(turns), len(apart.channels))), np.ones((len(turns), 1))
     for at, piece in _pieces(apart.blocks(), turns):
         if piece is not None:
             energies[at] += np.square(piece, dtype=float).sum(axis=1)
+            lengths[at] += piece.shape[1]
+    # One side of a call is often far softer than the other.
+    loudest = (energies / lengths).max(axis=0)
+    energies /= np.maximum(loudest, FAINT * loudest.max()) + 1e-30
     shares = energies / (energies.sum(axis=1, keepdims=True) + 1e-30)
     # A word that is said into the other's turn is the softer, so all a speaker's turns vote.
     votes: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(len(apart.channels)))
@@ -107,8 +111,7 @@ def _fit_to_length(recording: Recording, name: str) -> None:
         )
     if beyond := len(recording.turns) - len(inside):
         recording.notes.append(
-            f"{beyond:,} segment(s) start after the recording's end, at {seconds:.1f} s, and are "
-            "left out"
+            f"{name} ends at {seconds:.1f} s, so {beyond:,} later segment(s) are left out"
         )
     for turn in inside:
         turn.start, turn.end = max(0.0, turn.start), max(0.0, min(turn.end, seconds))

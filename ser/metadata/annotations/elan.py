@@ -107,7 +107,7 @@ def _tiers(eaf: Any, origin: int) -> Iterator[Tier]:
 
     for name, (aligned, references, about, _) in eaf.tiers.items():
         texts = {k: own[2] for k, own in aligned.items()} | {k: r[1] for k, r in references.items()}
-        spans = {key: span(key) for key, text in texts.items() if text.strip()}
+        spans = {key: span(key) for key, text in texts.items() if text.strip() or key in aligned}
         entries = (
             Interval((start + origin) / 1000, (end + origin) / 1000, texts[key])
             for key, (start, end, _) in spans.items()
@@ -117,7 +117,7 @@ def _tiers(eaf: Any, origin: int) -> Iterator[Tier]:
             tier_of(name, entries),
             participant=participant(name),
             has_vocabulary="CONTROLLED_VOCABULARY_REF" in kind,
-            is_estimated=any(is_estimate for *_, is_estimate in spans.values()),
+            is_estimated=any(own[-1] and texts[key].strip() for key, own in spans.items()),
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
@@ -25,6 +26,7 @@ from ser.metadata.text import some
 
 SUFFIXES = (".rttm", ".textgrid", ".eaf", ".csv", ".tsv", ".xlsx", ".json", ".txt")
 """Of a folder's files for one recording, the first by this order is read."""
+FOLDER = re.compile(r"[/\\]")
 
 
 def assign(
@@ -81,7 +83,7 @@ def _assigned(listing: Listing, source: str, recordings: Sequence[str]) -> Assig
             continue
         notes = list(listing.notes)
         if name and _names_of([recording], [name], source)[recording] != name:
-            notes.append(f"{source} names only {name}, which is taken to be this recording")
+            notes.append(f"{source} names only {name}, which is taken to be {recording}")
         segments = sorted(listing.segments[name], key=lambda segment: segment[:2])
         assignment[recording] = Assigned(segments, notes)
     return assignment
@@ -105,7 +107,9 @@ def _names_of(
     for recording, path in paths.items():
         # The source may come from another machine, and RTTM allows no spaces.
         others = index.matches(path.name) or index.matches(path.name.replace(" ", "_"))
-        found[recording] = found[recording] or [name for name in others if name not in taken]
+        found[recording] = found[recording] or [
+            name for name in others if name not in taken or not FOLDER.search(name)
+        ]
         for name in found[recording]:
             claims[name].add(str(path))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ser.errors import SerError
+from ser.metadata.channels import Channels
 from ser.metadata.filenames import has_audio_suffix
 from ser.metadata.roles import Roles, how_to_set
 from ser.metadata.segments.rows import Lengths, Listing, OwnSegment
@@ -16,7 +17,6 @@ from ser.metadata.text import header_key, is_missing, tidy, unescaped
 SPEAKER_HEADERS = {"speakerlabel", "speakertag", "role", "party", "who"}
 # These may number the rows or hold what was said.
 VAGUE_HEADERS = {"id", "name", "utterance", "utteranceid", "uttid", "clipid"}
-SIDES = {"a": 1, "l": 1, "left": 1, "b": 2, "r": 2, "right": 2}
 
 
 def table_listing(sheet: Sheet, columns: Mapping[str, Any], lengths: Lengths) -> Listing:
@@ -30,16 +30,19 @@ def table_listing(sheet: Sheet, columns: Mapping[str, Any], lengths: Lengths) ->
     length_of = lengths(list(dict.fromkeys(names)))
     rows = [row for row, name in enumerate(names) if name in length_of]
     clock = settle_times(roles, rows, lambda row: length_of[names[row]]())
+    channels = Channels(roles.taken.get("channel"))
     segments: dict[str, list[OwnSegment]] = {name: [] for name in names}
     for row in rows:
-        speaker, channel = (roles.cell(role, row) for role in ("speaker", "channel"))
+        speaker = roles.cell("speaker", row)
         try:
             span = span_of(roles, row, clock, may_be_empty=True) or (0.0, math.inf)
-            party = None if is_missing(speaker) else unescaped(speaker), _channel(channel)
+            party = None if is_missing(speaker) else unescaped(speaker), channels.of(row)
         except SerError as error:
             raise SerError(f"{sheet.path}, {sheet.place(row)} {error}") from error
         segments[names[row]].append(OwnSegment(*span, *party))
     notes = [CLOCK_NOTES[clock]] if clock in CLOCK_NOTES else []
+    if channels.from_zero:
+        notes.append("the segments have a channel 0, which is taken for the first")
     if not roles.taken.keys() & {"speaker", "channel"} and (unused := roles.free()):
         notes.append(
             f"the segments have no speakers: if one of the columns {headers(unused)} holds them, "
@@ -86,15 +89,6 @@ def _roles(sheet: Sheet, columns: Mapping[str, Any]) -> Roles:
 def _names_files(column: Column) -> bool:
     is_vague = header_key(column.header) in VAGUE_HEADERS
     return any(map(has_audio_suffix, column.sample())) if is_vague else bool(column.sample())
-
-
-def _channel(cell: str) -> int | None:
-    if is_missing(cell):
-        return None
-    number = cell.removesuffix(".0")
-    if channel := SIDES.get(cell.lower()) or (number.isdecimal() and int(number[:9])):
-        return channel
-    raise SerError(f"has the channel {cell!r}. Count channels from 1, or write left or right.")
 
 
 def _record(item: Any) -> Mapping[Any, Any]:
