@@ -8,7 +8,7 @@ the ready model. Features go through the cache, so a second run is quick.
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat, tee
+from itertools import islice, repeat, tee
 from pathlib import Path
 from typing import Any
 
@@ -103,10 +103,12 @@ def label_of(turn: Turn, segments: Sequence[Segment]) -> str | None:
     return max(sums, key=sums.__getitem__, default=None)
 
 
-def labels_row(title: str, model: Unheard, clips: Sequence[Clip]) -> dict[str, str]:
+def labels_row(
+    title: str, model: Unheard, clips: Sequence[Clip], most: int | None
+) -> dict[str, str]:
     random, classes = np.random.default_rng(0), sorted({clip.label for clip in clips})
     hits: dict[str, list[bool]] = defaultdict(list)
-    for sides in pairs(clips, random):
+    for sides in islice(pairs(clips, random), most):
         tracks, turns = conversation(sides, random)
         call = encoded(with_noise(with_echo(tracks, -20, random), random))
         for channel, own in enumerate(sides, 1):
@@ -227,18 +229,19 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.calls", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("emotale", type=Path)
-    parser.add_argument("--calls", type=int, default=5, help="for each scene and corpus")
+    parser.add_argument("--calls", type=int, help="to label, of each corpus; by default all")
+    parser.add_argument("--scenes", type=int, default=3, help="calls for each kind of recording")
     options = parser.parse_args()
     corpora = {"EMO-DB": emodb(options.data), "EmoTale": emotale(options.emotale)}
     models = [Unheard(options.data / "model", options.data), Unheard("ready")]
-    rows = list(map(labels_row, corpora, models, corpora.values()))
+    rows = list(map(labels_row, corpora, models, corpora.values(), repeat(options.calls)))
     print(markdown_table(rows), end="\n\n", flush=True)
     calls = {name: list(pairs(clips, np.random.default_rng(1))) for name, clips in corpora.items()}
     for title, scenes in {"Split": TO_SPLIT, "Mixed": TO_MIX}.items():
         rows = [
             {title: name}
             | {
-                corpus: scene_cells(scene, own[: options.calls], scenes is TO_SPLIT)
+                corpus: scene_cells(scene, own[: options.scenes], scenes is TO_SPLIT)
                 for corpus, own in calls.items()
             }
             for name, scene in scenes.items()
