@@ -17,7 +17,8 @@ LONGEST_NAME = 30
 # In inches.
 WIDTH, FRAME, CLASS_ROW, LANE, RATING, NOTE = 11, 0.9, 0.3, 0.5, 1.2, 0.16
 NOTE_LETTERS = 150
-SILENT = "0.88"
+OUTLINE = "0.5"
+"""A segment with no speech is hollow, as a pale class may be grey too."""
 VOICE_COLOURS = ("#1b3a6b", "#b35806", "#2d7d46", "#8e3b8e", "#555555", "#0e8a96")
 
 
@@ -108,7 +109,7 @@ def _lanes(
     given = {segment.label for own in voices for segment in own}
     shown = {name: _colour_of(name, classes) for name in [*classes, NO_SPEECH] if name in given}
     if shown:
-        patches = [Patch(color=colour) for colour in shown.values()]
+        patches = [Patch(facecolor=colour, edgecolor=OUTLINE) for colour in shown.values()]
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
         columns = -(-len(shown) // (2 * len(voices) + 1))
         legend = axes.legend(
@@ -137,7 +138,8 @@ def _rating(axes: Any, voices: list[list[Segment]], name: str) -> None:
 
 def _bars(axes: Any, segments: Sequence[Segment], row: int, colours: list[Any]) -> None:
     spans = [(segment.start, segment.end - segment.start) for segment in segments]
-    axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours, snap=False)
+    edges = [OUTLINE if segment.label == NO_SPEECH else "none" for segment in segments]
+    axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours, edgecolors=edges, snap=False)
 
 
 def _class_colour(segment: Segment, classes: Sequence[str]) -> tuple[str, float]:
@@ -146,7 +148,7 @@ def _class_colour(segment: Segment, classes: Sequence[str]) -> tuple[str, float]
 
 
 def _colour_of(label: str, classes: Sequence[str]) -> str:
-    return f"C{classes.index(label)}" if label in classes else SILENT
+    return f"C{classes.index(label)}" if label in classes else "white"
 
 
 def _caption(summary: Summary) -> str:
