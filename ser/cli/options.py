@@ -30,5 +30,5 @@ ModelName = Annotated[
 ]
 Classes = Annotated[str | None, Option(metavar="A,B,C", help="Only these classes can occur.")]
 Adapt = Annotated[
-    bool, Option("--adapt", help="Take all the audio for one source's, and adapt to it.")
+    bool, Option("--adapt", help="Adapt to each speaker or channel, and to all other audio as one.")
 ]
