@@ -140,7 +140,7 @@ def _pitch_movement(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, 
 
 
 def harmonics(windows: np.ndarray, precise: bool = False) -> np.ndarray:
-    """Each frame's spectrum less its envelope, at unit length."""
+    """Each frame's spectrum less its envelope, at unit length. A whole clip's is `precise`."""
     tapered = windows * np.hanning(SPECTRUM_WINDOW).astype(np.float32)
     # Without a `norm`, NumPy works in double precision, which takes several times as long.
     spectra = np.fft.rfft(tapered, norm=None if precise else "forward")

@@ -9,22 +9,24 @@ from ser.errors import SerError
 
 if TYPE_CHECKING:
     from ser.audio.pipe import Pipe
+    from ser.prediction.batch.destination import Destination
 
 STANDARD_INPUT = Path("-")
 EXAMPLE = "ffmpeg -i SOURCE -f wav - | ser predict -"
 
 
-def standard_input(paths: Sequence[Path], output_format: str, **of_files: Any) -> "Pipe":
+def standard_input(paths: Sequence[Path], destination: "Destination", **of_files: Any) -> "Pipe":
     """Start reading, unless an option needs the whole recording, as those in `of_files` do."""
     from ser.audio.pipe import Pipe
     from ser.prediction.output import WRITERS
 
     if len(paths) > 1:
         raise SerError("`-` stands for live audio, so give no other recording with it.")
-    given = [f"--{name}" for name, value in of_files.items() if value]
-    if given := given + [f"--format {output_format}"] * (output_format not in WRITERS):
+    of_files["out"] = destination.file or destination.folder
+    of_files[f"format {destination.format}"] = destination.format not in WRITERS
+    if given := [name for name, value in of_files.items() if value]:
         raise SerError(
-            f"{given[0]} does not work with `-`, which prints each segment as it ends. "
+            f"--{given[0]} does not work with `-`, which prints each segment as it ends. "
             "Leave it out, or save the audio and give the file's name."
         )
     if sys.stdin is None or sys.stdin.isatty():

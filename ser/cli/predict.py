@@ -43,12 +43,9 @@ def predict(
 
     destination = destination_of(out, output_format)
     if STANDARD_INPUT in paths:
-        of_files: dict[str, object] = {
-            "out": destination.file or destination.folder,
-            "picture": picture,
-        }
-        of_files |= {"adapt": adapt, "segments": segments, "column": columns}
-        pipe = standard_input(paths, destination.format, **of_files)
+        pipe = standard_input(
+            paths, destination, picture=picture, adapt=adapt, segments=segments, column=columns
+        )
         print_live(Model(model or default_bundle()), pipe, destination.format, classes, channels)
         return
     if picture:

@@ -124,11 +124,14 @@ class Segmenter:
         self._last_look, self._next_look, unsettled = now, now + SHORTEST_PAUSE, now
         self._is_quiet = not found.voice[-SHORTEST_PAUSE:].any()
         if segments and not is_over:
-            (start, end), _ = segments[-1]
+            (start, end), (low, _) = segments[-1]
             if wait := _frames_to_wait(found.voice[end:], cues.chance):
                 self._next_look, unsettled = now + wait, first + start
                 self._is_quiet = False
                 segments.pop()
+            elif found.voice[end:].any():  # This may be the next segment's first word.
+                halfway = end + int(found.voice[end:].argmax()) // 2
+                segments[-1] = (start, end), (low, halfway)
         ended = []
         for (start, end), (low, high) in segments:
             if not ended and self._last_end:
