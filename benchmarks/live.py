@@ -104,8 +104,8 @@ def latency(name: str, seconds: float, rates: list[int]) -> Iterator[dict[str, s
     for rate in rates:
         chunks = chunks_of(audio, rate)
         for title, labelled in (
-            ("`model.listen`", through_listen(model, chunks, rate)),
-            ("`ser predict -`", through_pipe(name, chunks, rate)),
+            ("model.listen", through_listen(model, chunks, rate)),
+            ("ser predict -", through_pipe(name, chunks, rate)),
         ):
             waits = [at - end for own, at in labelled for end in ends if abs(own - end) < SAME_END]
             figures = (f"{wait:.2f} s" for wait in np.quantile(waits, [0.5, 0.95, 1]))

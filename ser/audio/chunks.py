@@ -1,5 +1,6 @@
 """Live audio as a program hands it over: one channel's samples, cut anywhere."""
 
+import math
 from collections.abc import Iterable, Iterator
 from numbers import Number
 from typing import Any
@@ -58,7 +59,7 @@ def series(given: Any) -> Iterable[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise SerError(f"{NAME} is a {type(given).__name__}, not a series of chunks. {FORMS}")
     # The rows of a recording's array are its channels, or a sample of each.
-    return [given] if hasattr(given, "ndim") and min(given.shape) <= 2 else given
+    return [given] if min(getattr(given, "shape", [math.inf])) <= 2 else given
 
 
 def _mono(chunk: Any) -> np.ndarray:

@@ -70,7 +70,7 @@ def _predictions(
     yield Prediction(PATH, None, marks=[*streams[0].marks, *notes])
 
     def by_channel() -> Iterator[tuple[int, Iterable[Prediction]]]:
-        wanted = decoding.ALL if is_apart else None
+        wanted: decoding.Channel = "all" if is_apart else None
         for block in decoding.live(chain(before, stretches), pipe.NAME, wanted):
             rows = np.broadcast_to(block.T, (len(streams), len(block)))
             yield from enumerate(map(LiveStream.predictions, streams, rows), 1)

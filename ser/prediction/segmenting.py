@@ -132,7 +132,7 @@ class Segmenter:
             elif found.voice[end:].any():  # This may be the next segment's first word.
                 halfway = end + int(found.voice[end:].argmax()) // 2
                 segments[-1] = (start, end), (low, halfway)
-        ended = []
+        ended: list[Utterance] = []
         for (start, end), (low, high) in segments:
             if not ended and self._last_end:
                 low = (self._last_end - first + start) // 2
