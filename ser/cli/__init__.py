@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from ser.cli import cache, check, compare, embed, init, predict, robustness, score, study, update
+from ser.cli import (
+    cache,
+    check,
+    compare,
+    embed,
+    init,
+    predict,
+    robustness,
+    score,
+    serve,
+    study,
+    update,
+)
 from ser.compute.startup import tune_process
 from ser.errors import messages_only
 
@@ -18,6 +30,7 @@ app.command()(init.init)
 app.command()(update.update)
 app.command()(check.check)
 app.command()(predict.predict)
+app.command()(serve.serve)
 app.command()(score.score)
 app.command()(embed.embed)
 app.command()(compare.compare)

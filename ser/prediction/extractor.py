@@ -10,6 +10,7 @@ from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.bundle.storage import Bundle
 from ser.compute.parallel import parallel_map
+from ser.compute.sharing import current_share
 from ser.compute.torch_internals import use_one_core
 from ser.compute.work import Work
 from ser.core.state import Clip
@@ -35,6 +36,8 @@ class BundleExtractor:
 
     def features(self, utterances: Iterator[Utterance]) -> Iterator[Clip]:
         self._verify()
+        if share := current_share.get():
+            return share.map(self._extract, utterances)
         first = list(islice(utterances, 2))
         if len(first) < 2:  # A lone clip gets all the cores.
             return map(self._extract, first)

@@ -1,0 +1,79 @@
+"""Labelling an upload, for as long as its client waits."""
+
+import asyncio
+import io
+import wave
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from ser.audio import RATE, containers, sources
+from ser.prediction.model import Model
+from ser.serving.cores import Cores, Dropped, Job
+from ser.serving.settings import Limits
+from ser.serving.uploads import Upload
+
+
+class Recordings:
+    def __init__(self, model: Model, cores: Cores, limits: Limits) -> None:
+        self._model, self._cores, self._minutes = model, cores, limits.minutes
+        self._threads = ThreadPoolExecutor(limits.requests, "request")
+
+    def warm_up(self) -> None:
+        """Label a voice on each core, so that no request waits for a library or a network."""
+        voices = [Upload(_voice()) for _ in range(self._cores.count)]
+        list(self._threads.map(lambda voice: self._answer(Job(self._cores), voice, {}), voices))
+
+    async def answer(self, request: Request, upload: Upload, options: dict[str, Any]) -> Response:
+        job = Job(self._cores)
+        working = asyncio.wrap_future(self._threads.submit(self._answer, job, upload, options))
+        # After the body, all that can come from a client is that it has gone.
+        leaving = asyncio.ensure_future(request.receive())
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            job.is_dropped = True
+            # The upload and its place are held until the work has really stopped.
+            await asyncio.wait([working])
+            working.exception()  # So that asyncio logs nothing if we were cancelled.
+        try:
+            return working.result()
+        except Dropped:
+            raise ClientDisconnect from None
+
+    def _answer(self, job: Job, upload: Upload, options: dict[str, Any]) -> Response:
+        with job.turns():
+            self._check_length(job, upload)
+            prediction = self._model.predict(upload, **options)
+            return JSONResponse(replace(prediction, path=upload.name or None).as_json())
+
+    def _check_length(self, job: Job, upload: Upload) -> None:
+        """Decode it once before the model hears any: headers lie, and silence takes few bytes."""
+        name, seconds = sources.name_of(upload), 0.0
+        for stretch in containers.stretches(upload, name, []):
+            job.give_way()
+            seconds += stretch.seconds
+            if round(seconds, 3) > 60 * self._minutes:
+                raise HTTPException(
+                    413,
+                    f"{name} lasts over {self._minutes} min. Cut it, "
+                    "or start the server with a higher --max-minutes.",
+                )
+        upload.seek(0)
+
+
+def _voice() -> io.BytesIO:
+    """A WAV of a buzz with a melody and syllables, which passes for speech."""
+    time = np.arange(2 * RATE) / RATE
+    phase = np.cumsum(150 + 40 * np.sin(5 * time)) / RATE
+    samples = 8000 * (phase % 1 - 0.5) * np.sin(4 * np.pi * time) ** 2
+    with wave.open(file := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 2, RATE, 0, "NONE", ""))
+        writer.writeframes(samples.astype("<i2").tobytes())
+    return io.BytesIO(file.getvalue())
