@@ -12,9 +12,9 @@ from ser.errors import SerError, suggestion
 LISTENING = """\
 Label a recording with `POST /predict`, or live audio with the WebSocket `/listen?rate=N`.
 
-`/listen` takes binary frames of 16-bit little-endian mono samples at `rate` Hz, of any length, and \
-sends each `Segment` as a JSON text frame when it ends. Send the text frame `end` after the last \
-samples: the last segments follow, and the server closes with code 1000. It also takes `classes`.
+`/listen` takes binary frames of 16-bit little-endian mono samples at `rate` Hz, and sends each \
+`Segment` as a JSON text frame when it ends. Send the text frame `end` after the last samples: \
+the last segments follow, and the server closes with code 1000. It also takes `classes`.
 
 If the server has a token, send it as `Authorization: Bearer TOKEN`."""
 MEANINGS = {
@@ -38,7 +38,7 @@ MEANINGS = {
 REFUSALS = {
     400: "The form is malformed, or holds several files.",
     401: "The token is missing or wrong.",
-    403: "The call comes from another web site, or under a name that the server does not answer to.",
+    403: "The call comes from another web site, or under a foreign name with no token.",
     408: "The upload stalled.",
     413: "The upload is too large, or the recording too long.",
     415: "The request is not multipart/form-data.",

@@ -69,7 +69,7 @@ def make_server(app: ASGIApp, limits: Limits) -> uvicorn.Server:
 
 
 class _Connection(H11Protocol):
-    """uvicorn waits for ever for a request's headers, and for the rest of a body that it refused."""
+    """uvicorn waits for ever for a request's headers, and for the rest of a refused body."""
 
     idle_seconds: float
 
