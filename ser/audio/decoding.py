@@ -12,6 +12,7 @@ import soxr
 from ser.audio import RATE, containers, losses
 from ser.audio.clock import Stretch
 from ser.audio.losses import Loss
+from ser.compute.sharing import give_way
 from ser.core.cache import array_digest
 from ser.errors import SerError
 
@@ -49,7 +50,9 @@ def stream(
     """
     name = name or str(source)
     lost: list[Loss] = []
-    yield from _samples(containers.stretches(source, name, lost), name, rate, channel)
+    for block in _samples(containers.stretches(source, name, lost), name, rate, channel):
+        give_way()
+        yield block
     if notes is not None:
         notes += losses.sentences(name, lost)
 

@@ -61,7 +61,7 @@ def make_app(model: Model, folder: Path, limits: Limits, token: str | None) -> F
         async with uploads.received(request) as (upload, form):
             options = options_of(PredictOptions, request.query_params, form)
             model.limited_to(options.classes)  # So that a wrong name does not wait in the queue.
-            return await recordings.answer(request, upload, options.model_dump())
+            return await recordings.answer(request, upload, options.model_dump(exclude_unset=True))
 
     @app.websocket("/listen")
     async def listen(socket: WebSocket) -> None:

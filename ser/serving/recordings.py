@@ -18,6 +18,9 @@ from ser.serving.cores import Cores, Dropped, Job
 from ser.serving.settings import Limits
 from ser.serving.uploads import Upload
 
+MOST_CHANNELS = 8
+"""To be told apart: each is compared with each other, in a step that cannot give way."""
+
 
 class Recordings:
     def __init__(self, model: Model, cores: Cores, limits: Limits) -> None:
@@ -49,11 +52,11 @@ class Recordings:
 
     def _answer(self, job: Job, upload: Upload, options: dict[str, Any]) -> Response:
         with job.turns():
-            self._check_length(job, upload)
+            self._check_size(job, upload, is_mixed=options.get("channels") == "mix")
             prediction = self._model.predict(upload, **options)
             return JSONResponse(replace(prediction, path=upload.name or None).as_json())
 
-    def _check_length(self, job: Job, upload: Upload) -> None:
+    def _check_size(self, job: Job, upload: Upload, *, is_mixed: bool) -> None:
         """Decode it once before the model hears any: headers lie, and silence takes few bytes."""
         name, seconds = sources.name_of(upload), 0.0
         for stretch in containers.stretches(upload, name, []):
@@ -65,6 +68,9 @@ class Recordings:
                     f"{name} lasts over {self._minutes} min. Cut it, "
                     "or start the server with a higher --max-minutes.",
                 )
+            if not is_mixed and stretch.frame and stretch.frame.layout.nb_channels > MOST_CHANNELS:
+                message = f"{name} has over {MOST_CHANNELS} channels. Send fewer, or channels=mix."
+                raise HTTPException(413, message)
         upload.seek(0)
 
 

@@ -40,7 +40,7 @@ REFUSALS = {
     401: "The token is missing or wrong.",
     403: "The call comes from another web site, or under a foreign name with no token.",
     408: "The upload stalled.",
-    413: "The upload is too large, or the recording too long.",
+    413: "The upload is too large, or the recording too long or of too many channels.",
     415: "The request is not multipart/form-data.",
     422: "The file holds no usable audio, or an option is wrong.",
     503: "The queue is full. Try again after the seconds in `Retry-After`.",

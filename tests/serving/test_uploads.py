@@ -99,7 +99,7 @@ def test_a_call_is_split_and_its_answer_fits_the_schema(server):
         ({"files": {"file": ("a.mp3", b"words " * 99)}}, 422, "a.mp3 is damaged, cut off or not"),
         ({"files": {"file": ("a.wav", CLIP[:200])}}, 422, "a.wav"),
         ({"files": {"file": ("a.pcm", CLIP[44:])}}, 422, "has no header"),
-        ({"files": {"file": ("a.wav", encoded(np.ones((RATE, 9)) / 2))}}, 422, "channels=mix"),
+        ({"files": {"file": ("a.wav", encoded(np.ones((RATE, 9)) / 2))}}, 413, "channels=mix"),
         ({"files": {"audio": ("a.wav", CLIP)}}, 422, "no file named `file`"),
         ({"files": [("file", ("a.wav", CLIP))] * 2}, 400, "Too many files"),
         ({"files": {"file": CLIP}, "data": {"classes": "anger,rage"}}, 422, "no class rage"),
