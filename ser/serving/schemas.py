@@ -35,6 +35,8 @@ MEANINGS = {
     "seconds": "How much speech it holds.",
     "shares": "The part of its speech that got each label.",
 }
+NEVER_SENT = ("error", "speaker")
+"""An error becomes a refusal, and speakers come only with a user's own segments."""
 REFUSALS = {
     400: "The form is malformed, or holds several files.",
     401: "The token is missing or wrong.",
@@ -121,8 +123,10 @@ def explain(openapi: dict[str, Any]) -> None:
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     openapi["security"] = [{"token": []}, {}]
     for title in ("Prediction", "Segment", "Summary"):
-        fields = components["schemas"][title]["properties"]
-        for name in fields.keys() & MEANINGS:
-            fields[name]["description"] = MEANINGS[name]
-    # A recording with an error gets a refusal instead.
-    del components["schemas"]["Prediction"]["properties"]["error"]
+        schema = components["schemas"][title]
+        schema["required"] = [name for name in schema["required"] if name not in NEVER_SENT]
+        schema["properties"] = {
+            name: field | {"description": MEANINGS.get(name, "")}
+            for name, field in schema["properties"].items()
+            if name not in NEVER_SENT
+        }

@@ -22,7 +22,7 @@ class Tab:
 
     def __init__(self, process):
         self._process, self._unread, self._count = process, b"", 0
-        self.faults, self.requested, self._session = [], [], {}
+        self.faults, self.requested, self.statuses, self._session = [], [], {}, {}
         targets = until(lambda: self.send("Target.getTargets")["targetInfos"])
         page = next(target["targetId"] for target in targets if target["type"] == "page")
         self._session = self.send("Target.attachToTarget", targetId=page, flatten=True)
@@ -38,6 +38,8 @@ class Tab:
             event, about = message.get("method"), message.get("params", {})
             if event == "Network.requestWillBeSent":
                 self.requested.append(about["request"]["url"])
+            elif event == "Network.responseReceived":
+                self.statuses[about["response"]["url"]] = about["response"]["status"]
             elif event == "Runtime.exceptionThrown" or (
                 event == "Log.entryAdded" and about["entry"]["source"] == "security"
             ):
@@ -63,6 +65,11 @@ class Tab:
 
     def wait_for(self, script):
         return until(lambda: self.value(script))
+
+    def shown(self, selector, text=""):
+        """Wait until such an element is visible and holds this text."""
+        texts = f"checkVisibility() && e.innerText.includes({text!r})"
+        until(lambda: any(self.all(selector, texts)))
 
     def all(self, selector, field="innerText"):
         return self.value(f"[...document.querySelectorAll({selector!r})].map(e => e.{field})")
@@ -109,7 +116,7 @@ class Tab:
 
 @contextmanager
 def chromium(folder, microphone):
-    """A tab whose microphone plays this WAV file once."""
+    """A tab whose microphone plays this WAV file, over and over."""
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     if browser is None:
         pytest.skip("needs chromium on PATH")
@@ -120,7 +127,7 @@ def chromium(folder, microphone):
         *("--remote-debugging-pipe", f"--user-data-dir={folder}", "--no-proxy-server"),
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         *("--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"),
-        *(f"--use-file-for-fake-audio-capture={microphone}%noloop", "--mute-audio", "about:blank"),
+        *(f"--use-file-for-fake-audio-capture={microphone}", "--mute-audio", "about:blank"),
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, start_new_session=True, **pipes) as process:

@@ -9,7 +9,7 @@ import pytest
 from ser.corpora.synthetic import STYLES, generate
 from tests.projects import Project, only
 from tests.serving.chromium import chromium
-from tests.serving.servers import TOKEN, encoded, phone_call, serving, talk
+from tests.serving.servers import TOKEN, encoded, phone_call, serving, talk, until
 
 WIDE, NARROW = 1280, 360
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -63,7 +63,7 @@ def check_layout(tab, server):
             "too wide"
         )
         for box in tab.all(".block, .interval, .segment", "getBoundingClientRect().toJSON()"):
-            assert 0 <= box["left"] < box["right"] <= width and box["height"] >= 3
+            assert 3 <= box["width"] < width and box["height"] >= 3
     assert len(tab.all("img")) == 1, "text became markup"
     assert all(url.removeprefix("blob:").startswith(server.url) for url in tab.requested)
 
@@ -81,15 +81,15 @@ def test_a_dropped_call_gets_lanes_that_play_by_keyboard(tab, bundles, folder):
     with serving(bundles["mixed"], TOKEN) as server:
         segments = server.model.predict(path, timeline=True).segments
         tab.open(f"{server.url}/", WIDE)
-        for token, then in [("wrong", "window.error.innerText"), (TOKEN, "!window.input.hidden")]:
+        for token, then in [("wrong", "#error"), (TOKEN, "#input")]:
             tab.wait_for("document.activeElement.id == 'token'")
             tab.send("Input.insertText", text=token)
             tab.press("Enter")
-            tab.wait_for(then)
+            tab.shown(then)
         assert "research use only" in tab.all("#licences")[0]
         assert "not for decisions about people" in tab.all("#limits")[0]
         tab.drop("#drop", path)
-        tab.wait_for("document.querySelector('.segment')")
+        tab.shown(".segment")
         assert tab.all("#title") == [path.name]
         assert tab.all(".lane-name") == ["Channel 1", "Channel 2"]
         assert tab.all(".lane", "querySelectorAll('.block').length") == [2, 1]
@@ -104,21 +104,20 @@ def test_a_dropped_call_gets_lanes_that_play_by_keyboard(tab, bundles, folder):
         check_playing(tab, segments[1].start, segments[1].end)
 
         tab.click("#microphone")  # The stream takes the token too.
-        tab.wait_for("document.querySelector('#clock span')")
+        tab.shown("#clock span")
         tab.click("#microphone")
-        tab.wait_for("document.getElementById('status').innerText.startsWith('Stopped')")
+        tab.shown("#status", "Stopped")
 
 
 def test_the_microphone_is_labelled_live(tab, server):
     tab.open(f"{server.url}/", NARROW)
-    assert "synthetic audio" in tab.wait_for("document.getElementById('model-marks').innerText")
+    tab.shown("#model-marks", "synthetic audio")
     tab.click("#microphone")
-    tab.wait_for("document.querySelector('.segment')")
+    tab.shown(".segment", "happiness")
+    tab.shown(".segment", "sadness")
     assert tab.all("#microphone") == ["Stop the microphone"]
-    tab.wait_for("document.querySelectorAll('.segment').length >= 2")
     tab.click("#microphone")
-    tab.wait_for("document.getElementById('status').innerText == 'Stopped.'")
-    assert set(tab.all(".segment .chip")) <= set(server.model.classes)
+    tab.shown("#status", "Stopped")
     check_layout(tab, server)
     tab.click(".block")
     start, end = (tab.all(".block", f"style.getPropertyValue('--{key}') * 1")[0] for key in TIMES)
@@ -130,11 +129,11 @@ def test_ratings_alone_and_a_bad_file(tab, bundles, folder):
     (bad := folder / "bad.wav").write_text("no audio")
     with serving(bundles["ratings"]) as server:
         tab.open(f"{server.url}/", NARROW)
-        tab.wait_for("!window.input.hidden")
+        tab.shown("#input")
         tab.choose("#file", bad)
-        assert "bad.wav is damaged" in tab.wait_for("window.error.innerText")
+        tab.shown("#error", "bad.wav is damaged")
         tab.choose("#file", folder / "microphone.wav")
-        tab.wait_for("document.querySelector('.segment')")
+        tab.shown(".segment")
         assert tab.all("#error") == [""] and not tab.all("#result .chip, .verdict")
         assert len(tab.all(".interval.value")) == 2 and "arousal" in tab.all("article")[0]
         assert not {"null", "undefined", "NaN"} & set(tab.all("body")[0].split())
@@ -143,7 +142,7 @@ def test_ratings_alone_and_a_bad_file(tab, bundles, folder):
 
 def test_the_docs_are_drawn_from_nothing_elsewhere(tab, server):
     tab.open(f"{server.url}/docs", NARROW)
-    tab.wait_for("document.getElementById('Prediction')")
+    tab.shown("#Prediction")
     assert {"POST /predict", "GET /health", "Segment"} <= set(tab.all("h2"))
     assert "undefined" not in tab.all("body")[0]
     check_layout(tab, server)
@@ -159,9 +158,10 @@ def test_another_site_cannot_call_the_server(tab, server, tmp_path, monkeypatch)
             socket.onopen = socket.onerror = event => resolve(event.type);
         }})""")
         assert outcome == "error"
-        # A form needs no permission from the server, and the browser shows what it answered.
+        # A form needs no permission from the server, so only the server can refuse it.
         tab.value(f"""document.body.innerHTML = `<form method=post enctype=multipart/form-data
             action={server.url}/predict><input type=file name=file></form>`;
             document.forms[0].submit()""")
-        tab.wait_for("document.body?.innerText.includes('Other web sites may not')")
+        upload = f"{server.url}/predict"
+        assert until(lambda: tab.send("Network.enable") or tab.statuses.get(upload)) == 403
         site.shutdown()

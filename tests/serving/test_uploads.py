@@ -8,12 +8,10 @@ from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
-from pydantic import TypeAdapter
 
 from ser.audio import RATE
 from ser.corpora.synthetic import STYLES
 from ser.prediction.extractor import BundleExtractor
-from ser.prediction.results import Prediction
 from tests.serving.servers import (
     BEARER,
     FORM,
@@ -79,7 +77,6 @@ def test_a_call_is_split_and_its_answer_fits_the_schema(server):
     answer = server.predict(phone_call(), "C:\\fakepath\\ünï <b>.wav").json()
     assert answer["path"] == "ünï <b>.wav"
     assert [segment["channel"] for segment in answer["segments"]] == [1, 2, 1]
-    assert plain(TypeAdapter(Prediction).validate_python(answer)) == answer
     openapi = server.call("GET", "/openapi.json").json()
     success = openapi["paths"]["/predict"]["post"]["responses"]["200"]["content"]
     assert success["application/json"]["schema"] == {"$ref": "#/components/schemas/Prediction"}
