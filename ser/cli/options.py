@@ -1,7 +1,7 @@
 """The options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,8 +12,9 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="ROLE=HEADER",
-        help="The table's column for file, label, speaker, session, start, end or duration, "
-        "or one to ignore.",
+        help="The table's column for file, label, speaker, session, start, end, duration, channel, "
+        "rater, a rating or an attribute, or one to ignore. A label or a rating takes one for each "
+        "rater: arousal=a1,a2.",
     ),
 ]
 Changes = Annotated[
@@ -31,15 +32,3 @@ Classes = Annotated[str | None, Option(metavar="A,B,C", help="Only these classes
 Adapt = Annotated[
     bool, Option("--adapt", help="Adapt to each speaker or channel, and to all other audio as one.")
 ]
-Channels = Annotated[
-    Literal["auto", "split", "mix"],
-    Option(case_sensitive=False, help="auto splits the channels that hold different speakers."),
-]
-Segments = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="Your own segments: a table, RTTM, TextGrid, ELAN or Audacity file, or a folder.",
-    ),
-]
-Timeline = Annotated[bool, Option("--timeline", help="Cut even a short recording at its pauses.")]
