@@ -85,7 +85,7 @@ def throughput(options: argparse.Namespace, paths: list[Path]) -> Iterator[Row]:
     same = sum(answer.get("label") == label for answer, label in zip(answers, labels, strict=True))
     yield {
         "Clips": str(len(paths)),
-        "`ser predict`, a second": f"{reference:.1f}",
+        "Clips a second: ser predict": f"{reference:.1f}",
         f"Server with {CLIENTS} clients": f"{rate:.1f}",
         "Share (goal 80%)": f"{rate / reference:.0%}",
         "Server's CPU ms a clip": f"{1000 * used / len(paths):.0f}",

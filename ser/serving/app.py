@@ -53,6 +53,7 @@ def make_app(model: Model, folder: Path, limits: Limits, token: str | None) -> F
     @app.post(
         "/predict",
         response_model=Prediction,
+        response_description="What `ser predict --format json` gives for the file.",
         responses=refusals(*schemas.REFUSALS),
         openapi_extra={"requestBody": schemas.predict_form()},
     )

@@ -41,14 +41,14 @@ async function showModel() {
 }
 
 /** Clear the last result, and let the server drop its work on it. */
-function begin(title, status) {
+function begin(title, status, isLive = false) {
   request?.abort();
   request = new AbortController();
   say(status);
   byId("title").textContent = title;
   for (const id of ["error", "summaries", "marks"]) byId(id).replaceChildren();
   byId("result").hidden = true;
-  return new Timeline(complain);
+  return new Timeline(complain, isLive);
 }
 
 async function label(file) {
@@ -73,7 +73,7 @@ async function label(file) {
 }
 
 async function startMicrophone() {
-  const timeline = Object.assign(begin("Microphone", "Waiting for the microphone…"), { isLive: true });
+  const timeline = begin("Microphone", "Waiting for the microphone…", true);
   lastFile = null;
   showListening(true);
   stopMicrophone = await listen({

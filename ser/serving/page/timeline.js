@@ -4,7 +4,7 @@ import { chip, clock, coloured, percent, ratingsOf, ratingText } from "./answers
 import { byId, element, withVariables } from "./dom.js";
 import * as player from "./player.js";
 
-const TICK_SECONDS = [1, 2, 5, 10];
+const TICK_SECONDS = [1, 2, 5];
 const TICK_PIXELS = 64;
 
 export class Timeline {
@@ -12,8 +12,9 @@ export class Timeline {
   scales = new Map();
   seconds = 0;
 
-  constructor(onError) {
-    this.onError = onError;
+  constructor(onError, isLive) {
+    Object.assign(this, { onError, isLive });
+    window.onresize = () => this.drawClock();
     player.stop();
     for (const id of ["lanes", "clock", "segments"]) byId(id).replaceChildren();
   }
@@ -23,6 +24,12 @@ export class Timeline {
     if (seconds <= this.seconds) return;
     this.seconds = seconds;
     this.keepingToTheEnd(byId("scroller"), () => withVariables(byId("chart"), { seconds }));
+    this.drawClock();
+  }
+
+  drawClock() {
+    const { seconds } = this;
+    if (!seconds) return;
     const pixels = byId("chart").clientWidth / seconds;
     const step = TICK_SECONDS.find(each => each * pixels >= TICK_PIXELS) ?? TICK_SECONDS.at(-1);
     const count = Math.max(1, Math.floor((seconds - TICK_PIXELS / 2 / pixels) / step) + 1);
