@@ -37,6 +37,11 @@ class ChunkDecoder:
             block = decoding.as_floats(block)
             yield self._resampler.resample_chunk(block) if self._resampler else block
 
+    @property
+    def held(self) -> float:
+        """How many samples the resampler has yet to give."""
+        return self._resampler.delay() if self._resampler else 0
+
     def rest(self) -> np.ndarray:
         """What the resampler still holds at the end."""
         nothing = np.zeros(0, np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from ser.audio import chunks
+from ser.audio import RATE, chunks
 from ser.errors import SerError
 from ser.prediction.inference import Inference, by_recording
 from ser.prediction.recording import Recording
@@ -28,6 +28,11 @@ class LiveStream:
     def marks(self) -> list[str]:
         """The model's own, and those of any segment so far."""
         return list(self._marks)
+
+    @property
+    def lacking_seconds(self) -> float:
+        """No segment ends within this much more audio, so a caller may gather it in one chunk."""
+        return (self._segmenter.lacking - self._decoder.held) / RATE
 
     def feed(self, chunk: Any) -> list[Segment]:
         """The segments that have ended with this chunk."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ser.audio import RATE, decoding, pauses, speech
 from ser.audio.cue_stream import CueStream
-from ser.audio.cues import FRAME
+from ser.audio.cues import FRAME, REACH
 from ser.audio.pauses import SHORTEST_PAUSE, Frames
 
 SHORT_RECORDING_SECONDS = 30
@@ -80,6 +80,11 @@ class Segmenter:
         self._stream = CueStream()
         self._last_end = self._settled = 0  # No segment can start before `_settled` any more.
         self._last_look, self._next_look, self._is_quiet = 0, SHORTEST_PAUSE, True
+
+    @property
+    def lacking(self) -> int:
+        """How many more samples it needs before an utterance can end."""
+        return self._next_look * FRAME + REACH - self._stream.length
 
     def push(self, samples: np.ndarray) -> list[Utterance]:
         """The utterances that these float32 samples bring to an end."""

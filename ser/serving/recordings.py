@@ -4,12 +4,13 @@ import asyncio
 import io
 import wave
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from ser.audio import RATE, containers, sources
@@ -44,17 +45,14 @@ class Recordings:
             job.is_dropped = True
             # The upload and its place are held until the work has really stopped.
             await asyncio.wait([working])
-            working.exception()  # So that asyncio logs nothing if we were cancelled.
-        try:
-            return working.result()
-        except Dropped:
-            raise ClientDisconnect from None
+        return working.result()
 
     def _answer(self, job: Job, upload: Upload, options: dict[str, Any]) -> Response:
-        with job.turns():
+        with suppress(Dropped), job.turns():
             self._check_size(job, upload, is_mixed=options.get("channels") == "mix")
             prediction = self._model.predict(upload, **options)
             return JSONResponse(replace(prediction, path=upload.name or None).as_json())
+        return Response(status_code=503)  # Nobody is left to read it.
 
     def _check_size(self, job: Job, upload: Upload, *, is_mixed: bool) -> None:
         """Decode it once before the model hears any: headers lie, and silence takes few bytes."""

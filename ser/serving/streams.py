@@ -34,7 +34,7 @@ class Stream:
     ) -> None:
         self._socket, self._live, self._job = socket, live, job
         self._bytes_a_second, self._idle_seconds = 2 * rate, idle_seconds
-        self._waiting, self._has_ended = bytearray(), False
+        self._waiting, self._wanted_bytes, self._has_ended = bytearray(), 1, False
         self._has_news, self._has_room = asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
@@ -54,7 +54,6 @@ class Stream:
             await asyncio.wait_for(self._socket.close(code, reason), self._idle_seconds)
 
     async def _receive(self) -> None:
-        """Frames gather while a step waits for a core, so that small ones cost no step each."""
         patience = Patience(self._idle_seconds)
         while not self._has_ended:
             if (samples := _samples(await patience.wait(self._socket.receive()))) is None:
@@ -62,7 +61,8 @@ class Stream:
             else:
                 self._waiting += samples
                 patience.earn(len(samples))
-            self._has_news.set()
+            if self._has_ended or len(self._waiting) >= self._wanted_bytes:
+                self._has_news.set()
             while len(self._waiting) > STEP_SECONDS * self._bytes_a_second:
                 self._has_room.clear()
                 await self._has_room.wait()
@@ -72,7 +72,7 @@ class Stream:
     async def _label(self) -> None:
         began, seconds = time.monotonic(), 0.0
         while self._waiting or not self._has_ended:
-            if not self._waiting:
+            if len(self._waiting) < self._wanted_bytes and not self._has_ended:
                 self._has_news.clear()
                 await self._has_news.wait()
                 continue
@@ -82,6 +82,9 @@ class Stream:
             seconds += len(samples) / self._bytes_a_second
             self._job.is_live = seconds < time.monotonic() - began + AHEAD_SECONDS
             await self._send(self._live.feed, samples)
+            # Frames gather until one could end a segment: a step each would double the work.
+            lacking = min(self._live.lacking_seconds, STEP_SECONDS)
+            self._wanted_bytes = max(1, int(lacking * self._bytes_a_second))
         await self._send(self._live.close)
 
     async def _send(self, step: Callable[..., list[Segment]], *arguments: bytes) -> None:

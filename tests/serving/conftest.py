@@ -21,6 +21,11 @@ def server(_two_cores):
 
 @pytest.fixture(scope="package")
 def locked(_two_cores):
-    """It has a token, and no patience."""
-    with serving(CLASSES_ONLY, TOKEN, idle_seconds=1) as served:
+    with serving(CLASSES_ONLY, TOKEN) as served:
+        yield served
+
+
+@pytest.fixture(scope="package")
+def impatient(_two_cores):
+    with serving(CLASSES_ONLY, idle_seconds=1) as served:
         yield served

@@ -59,9 +59,7 @@ def tab(browser):
 def check_layout(tab, server):
     for width in (WIDE, NARROW):
         tab.resize(width)
-        assert tab.all("html", "scrollWidth") == tab.all("html", "clientWidth"), (
-            "too wide"
-        )
+        assert tab.all("html", "scrollWidth") == tab.all("html", "clientWidth"), "too wide"
         for box in tab.all(".block, .interval, .segment", "getBoundingClientRect().toJSON()"):
             assert 3 <= box["width"] < width and box["height"] >= 3
     assert len(tab.all("img")) == 1, "text became markup"

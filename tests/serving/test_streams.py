@@ -1,12 +1,14 @@
 import json
+import re
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from ser.core.code import ROOT
 from ser.prediction.live import LiveStream
-from tests.serving.servers import BEARER, PATIENCE_SECONDS, encoded, plain, talk, until
+from tests.serving.servers import PATIENCE_SECONDS, encoded, plain, talk, until
 
 SPEECH = talk("anger", "sadness")
 
@@ -23,15 +25,19 @@ def refusal_of(server, query):
     return refused.value.response
 
 
-@pytest.mark.parametrize(("rate", "frame_bytes"), [(16000, 641), (48000, 10**6)])
+@pytest.mark.parametrize(("rate", "frame_bytes"), [(16000, 641), (48000, 1920), (48000, 10**6)])
 def test_segments_come_as_they_end_and_are_the_files(server, rate, frame_bytes):
     signal, classes = np.repeat(SPEECH, rate // 16000), "anger,sadness"
     whole = server.model.predict(encoded(signal, rate=rate), timeline=True, classes=classes)
+    data, alone = signal.tobytes(), server.model.live(rate)
+    frames = [data[at : at + frame_bytes] for at in range(0, len(data), frame_bytes)]
+    enough = next(count for count, frame in enumerate(frames, start=1) if alone.feed(frame))
     with server.listen(f"rate={rate}&classes={classes}") as stream:
-        for at in range(0, signal.nbytes, frame_bytes):
-            stream.send(signal.tobytes()[at : at + frame_bytes])
+        for frame in frames[:enough]:
+            stream.send(frame)
         first = json.loads(stream.recv(PATIENCE_SECONDS))
-        stream.send("end")
+        for frame in [*frames[enough:], "end"]:
+            stream.send(frame)
         assert [first, *map(json.loads, stream)] == [plain(each) for each in whole.segments]
         assert stream.close_code == 1000
     assert [each.label for each in whole.segments] == ["anger", "sadness"]
@@ -68,8 +74,8 @@ def test_streams_are_limited_and_a_dropped_one_frees_its_place(server):
     server.wait_for(streams=0)
 
 
-def test_an_idle_stream_is_closed(locked):
-    with locked.listen(additional_headers=BEARER) as stream:
+def test_an_idle_stream_is_closed(impatient):
+    with impatient.listen() as stream:
         assert closing_of(stream)[0] == 1008
 
 
@@ -86,3 +92,12 @@ def test_a_sender_is_held_back_while_the_model_is_busy(server, monkeypatch):
                 sent += len(frame)
         released.append(True)
     server.wait_for(streams=0)
+
+
+def test_the_docs_example_runs(server, tmp_path, monkeypatch, capsys):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.S)[1]
+    (tmp_path / "mono.wav").write_bytes(encoded(SPEECH))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    exec(example.replace(":8000", f":{server.port}"))
+    assert re.findall(r"'label': '(\w+)'", capsys.readouterr().out) == ["anger", "sadness"]

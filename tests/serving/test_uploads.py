@@ -13,7 +13,6 @@ from ser.audio import RATE
 from ser.corpora.synthetic import STYLES
 from ser.prediction.extractor import BundleExtractor
 from tests.serving.servers import (
-    BEARER,
     FORM,
     FORM_START,
     PATIENCE_SECONDS,
@@ -184,11 +183,11 @@ def test_large_uploads_share_memory_and_leave_room_for_small_ones(server):
     server.wait_for(requests=0)
 
 
-def test_slow_clients_lose_their_places(locked):
+def test_slow_clients_lose_their_places(impatient):
     with (
-        locked.socket() as silent,
-        locked.socket() as halfway,
-        locked.begun(BEARER | {"Content-Length": 10**6}, FORM_START) as trickling,
+        impatient.socket() as silent,
+        impatient.socket() as halfway,
+        impatient.begun({"Content-Length": 10**6}, FORM_START) as trickling,
     ):
         halfway.sendall(b"POST /predict HTTP/1.1\r\nHost: loc")
         until(lambda: select.select([trickling.sock], [], [], 0)[0] or trickling.send(b"x"))
@@ -196,7 +195,7 @@ def test_slow_clients_lose_their_places(locked):
         for link in (silent, halfway):
             with suppress(ConnectionResetError):
                 assert link.recv(1) == b""
-    locked.wait_for(requests=0)
+    impatient.wait_for(requests=0)
 
 
 def test_a_long_recording_gives_way_and_stops_when_its_client_leaves(server, gate):
