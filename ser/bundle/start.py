@@ -71,7 +71,7 @@ def _weights(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """One head's, in the first of our groups that has all its columns, from the same weights."""
     for group in groups:
-        if group.record().get("weights") != theirs.made_with.get("weights"):
+        if group.record().get("weights") not in (theirs.made_with.get("weights"), theirs.weights()):
             continue
         # Ours are the same weights, and theirs may lie inside the bundle.
         ours = {key: value for key, value in vars(group).items() if key == group.weights_field}

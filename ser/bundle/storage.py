@@ -16,11 +16,18 @@ from ser.core.state import State, nested, part
 from ser.errors import SerError
 from ser.features.digests import weights_digest
 from ser.features.probe import Probe
-from ser.features.weight_files import CONFIG, PREPROCESSORS, SAFETENSORS, in_folder, weight_files
+from ser.features.weight_files import (
+    CONFIG,
+    LICENCES,
+    PREPROCESSORS,
+    SAFETENSORS,
+    in_folder,
+    weight_files,
+)
 
 FORMAT = 4
-"""Format 3 has no ratings. Format 2 has no provenance and cannot tell unfamiliar audio. Format 1
-has no probes either, and does not name the commit of a hub model."""
+"""Format 3 has no ratings and is never packed. Format 2 has no provenance and cannot tell
+unfamiliar audio. Format 1 has no probes either, and does not name the commit of a hub model."""
 INDEX, WEIGHTS, CARD = "bundle.json", "model.safetensors", "README.md"
 PROBES, SKETCHES, CARRIED = "probes.safetensors", "training_clips.safetensors", "weights/"
 SAVED_MODEL = ("saved_model.pb", "variables/*", "assets/*")
@@ -35,6 +42,12 @@ class BundledGroup:
     made_with: dict[str, Any]
     carried: str | None = None
     probe: Probe | None = None
+    packed_weights: Any = None
+    """The digest of the carried weights, if `ser pack` cut them from those in `made_with`."""
+
+    def weights(self) -> Any:
+        """What the group's record must have under `weights`."""
+        return self.packed_weights or self.made_with.get("weights")
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,9 @@ class Bundle:
     ratings: list[str] = field(default_factory=list)
     """A model may have ratings, classes or both."""
 
+    packed: dict[str, str] = field(default_factory=dict)
+    """The digest of each file that `ser pack` added. Prediction needs none of them."""
+
 
 def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
     with atomic(folder) as scratch:
@@ -61,8 +77,9 @@ def write_bundle(folder: Path, bundle: Bundle, state: State, card: str) -> None:
         for group in features:
             probes |= nested(group.group, group.probe or {})
         (scratch / PROBES).write_bytes(tensor_bytes(probes))
-        trained_on = dict(vars(bundle.provenance))
-        (scratch / SKETCHES).write_bytes(tensor_bytes(trained_on.pop("clips")._asdict()))
+        trained_on = dict(vars(bundle.provenance)) if bundle.provenance else None
+        if trained_on:
+            (scratch / SKETCHES).write_bytes(tensor_bytes(trained_on.pop("clips")._asdict()))
         files = sorted(path for path in scratch.rglob("*") if path.is_file())
         index = {
             "format": FORMAT,
@@ -91,6 +108,16 @@ def read_bundle(folder: Path) -> tuple[Bundle, State]:
         clips = Sketches(**safetensors.numpy.load_file(folder / SKETCHES))
         index["provenance"] = Provenance(**index["provenance"], clips=clips)
     return Bundle(**index, features=features), safetensors.numpy.load_file(folder / WEIGHTS)
+
+
+def packed_files(folder: Path) -> dict[str, str]:
+    """The digest of every file that `ser pack` wrote in this folder. Empty if it wrote none."""
+    try:
+        index = _read_index(folder)
+    except SerError:
+        return {}
+    added = index.get("packed")
+    return index["files"] | added | {INDEX: file_digest(folder / INDEX)} if added else {}
 
 
 def _read_index(folder: Path) -> dict[str, Any]:
@@ -137,7 +164,7 @@ def _carry_weights(groups: list[BundledGroup], folder: Path) -> list[BundledGrou
 def _files_to_carry(folder: Path) -> list[Path]:
     """Those of a model in Hugging Face's format, or of a TensorFlow SavedModel."""
     weights = weight_files(in_folder(folder), SAFETENSORS)
-    patterns = [CONFIG, *PREPROCESSORS, *SAVED_MODEL]
+    patterns = [CONFIG, LICENCES, *PREPROCESSORS, *SAVED_MODEL]
     patterns.append(SAFETENSORS[1] if weights else "model*.safetensors")
     return [*weights, *(file for pattern in patterns for file in folder.glob(pattern))]
 

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from ser.cli import cache, check, compare, embed, init, predict, robustness, score, study, update
+from ser.cli import (
+    cache,
+    check,
+    compare,
+    embed,
+    init,
+    pack,
+    predict,
+    robustness,
+    score,
+    study,
+    update,
+)
 from ser.compute.startup import tune_process
 from ser.errors import messages_only
 
@@ -20,6 +32,7 @@ app.command()(check.check)
 app.command()(predict.predict)
 app.command()(score.score)
 app.command()(embed.embed)
+app.command()(pack.pack)
 app.command()(compare.compare)
 app.command()(study.study)
 app.command()(robustness.robustness)

@@ -68,6 +68,15 @@ class FeatureGroup(Settings, ABC):
         """The same group, with a download named so that it always means today's weights."""
         return self
 
+    def weights_to_pack(self, scratch: Path) -> Path | None:
+        """A file or folder for `weights_field` that needs no download. It may fill `scratch`."""
+        field = self.field_on_disk()
+        return Path(getattr(self, field)).expanduser() if field else None
+
+    def licence_text(self) -> str:
+        """What must travel with a copy of the weights."""
+        return self.licence
+
     def cached_revisions(self) -> list["FeatureGroup"]:
         """The same group, with each revision of its download that is already on this machine."""
         return []
@@ -87,3 +96,16 @@ class FeatureGroup(Settings, ABC):
         """`weights_field`, if it names a file or folder rather than a download."""
         value = getattr(self, self.weights_field, None)
         return self.weights_field if value and Path(value).expanduser().exists() else None
+
+
+class Subgroup(FeatureGroup):
+    """The columns of `whole()` whose names start with `prefix`."""
+
+    prefix: ClassVar[str]
+
+    def columns(self) -> list[str]:
+        return [name for name in self.whole().columns() if name.startswith(self.prefix)]
+
+    def load(self) -> Extractor:
+        extract, kept = self.whole().load(), self.kept()
+        return lambda samples: extract(samples)[kept]

@@ -1,6 +1,7 @@
 """The output of every layer of a speech encoder that transformers loads, averaged over time."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -51,8 +52,21 @@ class Group(PretrainedGroup):
             raise SerError(f"{PARAMETER}: {self.model} {fault}")
         return replace(model, config=config)
 
-    def depth(self) -> int:
+    def full_depth(self) -> int:
         return int(self.pretrained().config["num_hidden_layers"])
+
+    def licence_text(self) -> str:
+        """A model on the hub states its terms in its card, and may have a file of them."""
+        if not (commit := self.pretrained().commit):
+            return super().licence_text()
+        from ser.features import hub
+
+        texts = [f"{self.licence} It is {self.model.partition('@')[0]}, at the commit {commit}."]
+        for name in ("LICENSE", "README.md"):
+            with suppress(SerError):  # Without a connection, the name above leads to them.
+                if file := hub.further_file(self.model, name, PARAMETER):
+                    texts.append(file.read_text("utf-8", "replace"))
+        return "\n\n".join(texts)
 
     def network(self) -> "Network":
         from ser.features.encoder_network import Network

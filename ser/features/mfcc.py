@@ -3,17 +3,12 @@
 from dataclasses import dataclass
 
 from ser.features import is10
-from ser.features.base import Extractor, FeatureGroup
+from ser.features.base import FeatureGroup, Subgroup
 
 
 @dataclass(frozen=True)
-class Group(is10.Group):
+class Group(Subgroup, is10.Group):
+    prefix = "mfcc_sma"
+
     def whole(self) -> FeatureGroup:
         return is10.Group()
-
-    def columns(self) -> list[str]:
-        return [name for name in self.whole().columns() if name.startswith("mfcc_sma")]
-
-    def load(self) -> Extractor:
-        extract, kept = self.whole().load(), self.kept()
-        return lambda samples: extract(samples)[kept]

@@ -1,9 +1,11 @@
 """Finding a pretrained encoder's files, and reading its weights."""
 
 import json
+import math
 import pickle
+import shutil
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ser.errors import SerError
 from ser.features.digests import weights_digest
-from ser.features.weight_files import CONFIG, PICKLES, SAFETENSORS, in_folder, weight_files
+from ser.features.weight_files import (
+    CONFIG,
+    PICKLES,
+    PREPROCESSORS,
+    SAFETENSORS,
+    in_folder,
+    weight_files,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -50,6 +59,28 @@ class Pretrained:
 
         return read
 
+    def count_parameters(self, wanted: Callable[[str], bool]) -> int:
+        shapes = {key: shape for file in self.files for key, shape in _shapes(file).items()}
+        return sum(math.prod(shape) for key, shape in shapes.items() if wanted(key))
+
+    def save(self, folder: Path, wanted: Callable[[str], bool]) -> None:
+        """A copy with only the wanted tensors, each in float16 if that changes none of its values.
+
+        Whisper was published in float16, and the hub has those values widened to float32.
+        """
+        from safetensors.torch import save_file
+
+        tensors = {}
+        for file in self.files:
+            for key, get in _open(file).items():
+                if wanted(key):
+                    stored = get()
+                    is_exact = stored.is_floating_point() and stored.half().to(stored).equal(stored)
+                    tensors[key] = (stored.half() if is_exact else stored).contiguous().clone()
+        save_file(tensors, folder / SAFETENSORS[0], {"format": "pt"})
+        for settings in filter(None, map(in_folder(self.folder), (CONFIG, *PREPROCESSORS))):
+            shutil.copyfile(settings, folder / settings.name)
+
 
 def find(model: str, parameter: str) -> Pretrained:
     """`model` is a folder or a hub name. A hub model is downloaded once."""
@@ -85,6 +116,16 @@ def _own_files(folder: Path, parameter: str) -> list[Path]:
             "`AutoModel.from_pretrained(FOLDER).save_pretrained(NEW_FOLDER)`."
         )
     return shards
+
+
+def _shapes(file: Path) -> dict[str, Sequence[int]]:
+    """Only a pickle needs torch for this, whose import the export stage would feel."""
+    from safetensors import safe_open
+
+    if file.suffix == ".bin":
+        return {key: get().shape for key, get in _open(file).items()}
+    reader = safe_open(file, "np")
+    return {key: reader.get_slice(key).get_shape() for key in reader.keys()}  # noqa: SIM118
 
 
 def _open(file: Path) -> dict[str, Callable[[], "torch.Tensor"]]:

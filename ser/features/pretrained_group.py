@@ -2,13 +2,19 @@
 
 import hashlib
 import json
+import re
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Self
 
 from ser.features.base import FLOAT32_TOLERANCE, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, resolve_precision
+from ser.features.weight_files import LICENCES
+
+LAYER = re.compile(r"\bencoder\.layers\.(\d+)\.")
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,36 @@ class PretrainedGroup(FeatureGroup):
         """The model's files. It raises `SerError` if they are not a model for this group."""
 
     @abstractmethod
+    def full_depth(self) -> int:
+        """How many layers the model's encoder has."""
+
     def depth(self) -> int:
-        """How many of the model's layers run."""
+        """How many of them run."""
+        return self.full_depth()
+
+    def needs(self) -> Callable[[str], bool]:
+        """Whether a tensor of this name is read: all but those of the layers that do not run."""
+        depth = self.depth()
+        return lambda name: not (layer := LAYER.search(name)) or int(layer[1]) < depth
+
+    def summary(self) -> str:
+        """The encoder's name and size. A folder goes unnamed, as its path is this machine's."""
+        model = self.pretrained()
+        own = f"a {model.config['model_type']} model from a folder"
+        count = model.count_parameters(self.needs())
+        return (
+            f"{self.model.partition('@')[0] if model.commit else own}, of which {self.depth()} of "
+            f"{self.full_depth()} blocks run: {count / 1e6:,.1f} million parameters, "
+            f"{4 * count / 1e6:,.0f} MB in float32"
+        )
+
+    def weights_to_pack(self, scratch: Path) -> Path:
+        self.pretrained().save(scratch, self.needs())
+        return scratch
+
+    def licence_text(self) -> str:
+        files = sorted(self.pretrained().folder.glob(LICENCES))
+        return "\n\n".join([self.licence, *(file.read_text("utf-8", "replace") for file in files)])
 
     def layer_columns(self, width: int) -> list[str]:
         return [
@@ -65,10 +99,10 @@ class PretrainedGroup(FeatureGroup):
         return self._at(commit) if commit else self
 
     def cached_revisions(self) -> list[FeatureGroup]:
-        from ser.features import hub
-
         if self.field_on_disk():
             return []
+        from ser.features import hub
+
         return [self._at(commit) for commit in hub.cached_commits(self.model.partition("@")[0])]
 
     def _at(self, commit: str) -> Self:

@@ -79,6 +79,9 @@ class Group(FeatureGroup):
 
         return extract
 
+    def weights_to_pack(self, scratch: Path) -> Path:
+        return self._path()
+
     def _path(self) -> Path:
         return Path(self.weights).expanduser() if self.weights else _download()
 

@@ -45,6 +45,9 @@ class Group(FeatureGroup):
     def load(self) -> Extractor:
         return partial(_embed, _open(self.model)[0])
 
+    def weights_to_pack(self, scratch: Path) -> Path:
+        return _open(self.model)[2]
+
 
 def _embed(model: Model, samples: np.ndarray) -> np.ndarray:
     waveform = np.pad(samples / max(1, np.abs(samples).max()), (0, max(0, PATCH - len(samples))))
@@ -61,8 +64,8 @@ def _pieces(waveform: np.ndarray) -> Iterator[np.ndarray]:
         yield waveform[last_start:]
 
 
-def _open(model: str) -> tuple[Model, str]:
-    """The SavedModel, downloaded if need be, and the digest of its graph and weights."""
+def _open(model: str) -> tuple[Model, str, Path]:
+    """The SavedModel, downloaded if need be; the digest of its graph and weights; its folder."""
     # By default TensorFlow takes all of a GPU's memory, and the hub downloads into /tmp.
     with environment_defaults(
         TF_CPP_MIN_LOG_LEVEL="3",
@@ -75,7 +78,7 @@ def _open(model: str) -> tuple[Model, str]:
             digest = digest_files([folder / "saved_model.pb", *folder.glob("variables/var*")])
         except (OSError, HTTPException, tarfile.TarError, tensorflow.errors.OpError) as error:
             raise SerError(f"Cannot get VGGish from {model} ({error}). {FIX}") from error
-        return _load(folder, digest), digest
+        return _load(folder, digest), digest, folder
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ CONFIG = "config.json"
 SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 PREPROCESSORS = ("processor_config.json", "preprocessor_config.json")
+LICENCES = "LICEN[CS]E*"
 ENCODER_PARTS = {"encoder", "feature_extractor", "feature_projection"}
 
 Lookup = Callable[[str], Path | None]

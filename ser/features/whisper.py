@@ -1,7 +1,9 @@
 """The output of every block of Whisper's encoder, averaged over time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ser.errors import SerError
@@ -39,8 +41,17 @@ class Group(PretrainedGroup):
             )
         return model
 
-    def depth(self) -> int:
+    def full_depth(self) -> int:
         return int(self.pretrained().config["encoder_layers"])
+
+    def needs(self) -> Callable[[str], bool]:
+        runs = super().needs()
+        return lambda name: name.removeprefix("model.").startswith("encoder.") and runs(name)
+
+    def licence_text(self) -> str:
+        """The hub's copy of Whisper comes without the notice that its licence asks for."""
+        notice = Path(__file__).with_name("whisper_licence.txt").read_text("utf-8")
+        return f"{super().licence_text()}\n\n{notice}"
 
     def encoder(self) -> "Encoder":
         from ser.features.whisper_encoder import Encoder

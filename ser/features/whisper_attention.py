@@ -3,17 +3,12 @@
 from dataclasses import dataclass
 
 from ser.features import whisper_inner
-from ser.features.base import Extractor, FeatureGroup
+from ser.features.base import FeatureGroup, Subgroup
 
 
 @dataclass(frozen=True)
-class Group(whisper_inner.Group):
+class Group(Subgroup, whisper_inner.Group):
+    prefix = "attention"
+
     def whole(self) -> FeatureGroup:
         return whisper_inner.Group(self.model, self.precision)
-
-    def columns(self) -> list[str]:
-        return [name for name in self.whole().columns() if name.startswith("attention")]
-
-    def load(self) -> Extractor:
-        extract, kept = self.whole().load(), self.kept()
-        return lambda samples: extract(samples)[kept]

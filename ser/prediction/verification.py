@@ -31,7 +31,7 @@ def restore_group(bundled: BundledGroup, folder: Path) -> FeatureGroup:
 
 
 def check_weights(group: FeatureGroup, bundled: BundledGroup, folder: Path) -> None:
-    if group.record().get("weights") != bundled.made_with.get("weights"):
+    if group.record().get("weights") != bundled.weights():
         raise SerError(
             f"The weights of {getattr(group, group.weights_field)} are not those that {folder} "
             "was trained with. Train the model again, or restore the earlier weights."
