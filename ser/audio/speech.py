@@ -33,7 +33,10 @@ class Speech:
 
 
 def detect(signal: np.ndarray) -> Speech:
-    cues = measure(signal)
+    return from_cues(measure(signal))
+
+
+def from_cues(cues: Cues) -> Speech:
     # Whatever is steady for a second is background, however loud.
     softest = around(cues.power, PHRASE, "edge").min(axis=1)
     sound = cues.power > OVER_BACKGROUND * near(softest, PHRASE)
@@ -44,10 +47,10 @@ def detect(signal: np.ndarray) -> Speech:
     peak = near(cues.power * voice, SENTENCE)
     intruding = ~voice & ((cues.power > LOUD * peak) | tone & sound)
     other = sound & ~voice & (cues.power > AUDIBLE * peak)
-    soft = other & near(voice, BREATH_REACH) & ~_joined_to(intruding, other)
+    soft = other & near(voice, BREATH_REACH) & ~joined_to(intruding, other)
     # A breath counts across a longer gap than a click does.
     close = bridged(voice | soft, CLICK_GAP) | bridged(voice | _lasting(soft), LONGEST_KEPT_PAUSE)
-    spoken = _joined_to(voice, close & ~intruding)
+    spoken = joined_to(voice, close & ~intruding)
     margins = near(spoken, MARGIN) & ~intruding
     kept = margins | bridged(spoken, LONGEST_KEPT_PAUSE) & ~(intruding & sound)
     return Speech(voice, kept, cues.power)
@@ -77,7 +80,8 @@ def _whole_pause(signal: np.ndarray, start: int, end: int) -> slice:
 
 def runs(flags: np.ndarray) -> np.ndarray:
     """The start and the end of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], flags, [False]])
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def _gaps(flags: np.ndarray) -> np.ndarray:
@@ -86,7 +90,17 @@ def _gaps(flags: np.ndarray) -> np.ndarray:
 
 def near(values: np.ndarray, reach: int) -> np.ndarray:
     """The largest value within reach. For flags, whether any is set."""
-    return around(values, reach).max(axis=1)
+    return _count(values, reach) > 0 if values.dtype == bool else around(values, reach).max(axis=1)
+
+
+def _count(flags: np.ndarray, reach: int) -> np.ndarray:
+    """How many are set within reach."""
+    totals = np.concatenate([np.zeros(reach + 1, bool), flags, np.zeros(reach, bool)]).cumsum()
+    return totals[2 * reach + 1 :] - totals[: len(flags)]
+
+
+def _share(flags: np.ndarray, reach: int) -> np.ndarray:
+    return _count(flags, reach) / (2 * reach + 1)
 
 
 def bridged(flags: np.ndarray, longest: int) -> np.ndarray:
@@ -105,8 +119,8 @@ def _voice(
     Silero alone misses shouts, sobs and whispers, and takes some chimes for words.
     """
     chance = around(cues.chance, SYLLABLE).mean(axis=1)
-    gliding = around(cues.gliding, WORD).mean(axis=1)
-    held = around(cues.held & sound, WORD).mean(axis=1)
+    gliding = _share(cues.gliding, WORD)
+    held = _share(cues.held & sound, WORD)
     dips = _dips_between_syllables(cues.power)
     syllabic = sound & (dips >= 3) & ~near(tone, PHRASE)
 
@@ -117,13 +131,13 @@ def _voice(
     whispered = syllabic & (chance > PLAUSIBLE)
     # After seconds of noise, Silero can pass over a single word altogether.
     rising = cues.power > LONE_WORD * softest
-    lone = rising & (around(cues.gliding & rising, SYLLABLE).mean(axis=1) > MANY)
-    lone &= (dips < 2) & ~near(tone, PHRASE) & (around(rising, 2 * PHRASE).mean(axis=1) < MANY)
+    lone = rising & (_share(cues.gliding & rising, SYLLABLE) > MANY)
+    lone &= (dips < 2) & ~near(tone, PHRASE) & (_share(rising, 2 * PHRASE) < MANY)
 
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return clear, _joined_to(
+    return clear, joined_to(
         clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2)
     )
 
@@ -133,7 +147,7 @@ def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
     sides = around(power, SYLLABLE)
     rims = np.minimum(sides[:, :SYLLABLE].max(axis=1), sides[:, -SYLLABLE:].max(axis=1))
     lowest = power == around(power, 2).min(axis=1)
-    return around(lowest & (rims > SYLLABLE_DIP * power), PHRASE).sum(axis=1)
+    return _count(lowest & (rims > SYLLABLE_DIP * power), PHRASE)
 
 
 def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.ndarray:
@@ -154,7 +168,7 @@ def _part_of_music(
 ) -> np.ndarray:
     """Drumbeats that passed for syllables, known by the loud non-speech that surrounds them."""
     music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
-    for start, end in runs(voice & ~_joined_to(near(clear, SENTENCE), voice)):
+    for start, end in runs(voice & ~joined_to(near(clear, SENTENCE), voice)):
         nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
         goes_on = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
         music[start:end] = goes_on and cues.gliding[start:end].mean() < SOME
@@ -166,7 +180,7 @@ def _lasting(flags: np.ndarray) -> np.ndarray:
     return near(~near(~flags, 1), 1)
 
 
-def _joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:
+def joined_to(seeds: np.ndarray, flags: np.ndarray) -> np.ndarray:
     """The runs of `flags` that hold a seed."""
     joined = np.zeros_like(flags)
     for start, end in runs(flags):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from ser.prediction.embedding import Embedding, embedding_of
 from ser.prediction.extractor import BundleExtractor
 from ser.prediction.inference import Inference, Recording, is_folder
 from ser.prediction.labelling import prediction_of
-from ser.prediction.results import Prediction, Vocabulary
+from ser.prediction.live import LiveStream
+from ser.prediction.results import Prediction, Segment, Vocabulary
 from ser.systems import SYSTEMS
 
 Classes = str | Iterable[str] | None
@@ -27,7 +29,7 @@ Classes = str | Iterable[str] | None
 
 class Model:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        folder = bundle_folder(folder)
+        self.folder = folder = bundle_folder(folder)
         self.bundle, self._state = read_bundle(folder)
         self._system = SYSTEMS[self.bundle.system]
         self._extractor = BundleExtractor(self.bundle, folder)
@@ -69,7 +71,7 @@ class Model:
         marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
         if adapt:
             recordings: Iterable[Recording] = self._adapted(paths, sample_rate, possible)
-            fewest = self._system.adaptation().fewest_clips(self._state)
+            fewest = self._system.adaptation(self._state).fewest_clips(self._state)
             is_enough = sum(len(each.outputs) for each in recordings) >= fewest
             marks.append(
                 ADAPTED if is_enough else f"not adapted, which takes {fewest} clips or more"
@@ -78,6 +80,23 @@ class Model:
             recordings = self._run(paths, sample_rate, self._outputs)
         vocabulary = Vocabulary(self.bundle.classes, self.ratings)
         return (prediction_of(each, vocabulary, marks, possible) for each in recordings)
+
+    def listen(
+        self, chunks: Any, sample_rate: float | None = None, *, classes: Classes = None
+    ) -> Iterator[Segment]:
+        """Yield each segment of live audio as it ends. They are those of the same audio in a file.
+
+        A chunk is one channel's samples, any number of them: an array, a tensor, or 16-bit bytes.
+        """
+        return self.live(sample_rate, classes=classes).segments(chunks)
+
+    def live(self, sample_rate: float | None = None, *, classes: Classes = None) -> LiveStream:
+        """`listen` for a program that is handed its chunks: `feed` it each, and then `close` it."""
+        possible = np.isin(self.bundle.classes, self.limited_to(classes))
+        marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
+        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
+        label = partial(prediction_of, vocabulary=vocabulary, marks=marks, possible=possible)
+        return LiveStream(Inference(self._extractor, self._outputs, sample_rate), label)
 
     def embed(self, source: Any, sample_rate: float | None = None) -> np.ndarray:
         """A vector for one recording; a row for each of several, or of a folder's in name order.
@@ -99,7 +118,7 @@ class Model:
         return map(embedding_of, self._run(paths, sample_rate, self._embedded))
 
     def adapts_by_speaker(self) -> bool:
-        return self._system.adaptation().is_by_speaker(self._state)
+        return self._system.adaptation(self._state).is_by_speaker(self._state)
 
     def limited_to(self, names: Classes) -> list[str]:
         """The model's classes for these names, which may be one text with commas. None is all."""
@@ -134,7 +153,7 @@ class Model:
     def _adapted(
         self, paths: Any, sample_rate: float | None, possible: np.ndarray
     ) -> list[Recording]:
-        adaptation = self._system.adaptation()
+        adaptation = self._system.adaptation(self._state)
 
         def scores(clip: Clip) -> Arrays:
             return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}
