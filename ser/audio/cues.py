@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, singledispatch
 from importlib.metadata import distribution
 from typing import Any
 
@@ -54,10 +54,10 @@ class Cues:
 
 def measure(signal: np.ndarray) -> Cues:
     samples = signal.astype(np.float64)
-    squares = np.pad(without_rumble(samples) ** 2, (0, -len(samples) % FRAME))
+    squares = np.pad(without_rumble(samples) ** 2, (0, -samples.size % FRAME))
     power = squares.reshape(-1, FRAME).mean(axis=1)
     levelled = _level_locally(samples - samples.mean(), power)
-    padded = np.pad(levelled, (REACH, REACH + -len(samples) % FRAME))
+    padded = np.pad(levelled, (REACH, REACH + -samples.size % FRAME))
     return Cues(power, *_levelled_cues(_windows(padded), Silero(), np.fft.rfft))
 
 
@@ -102,11 +102,11 @@ class Silero:
         self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
 
     def chances(self, frames: np.ndarray) -> np.ndarray:
-        inputs = {"input": np.ascontiguousarray(frames), "h": self._hidden, "c": self._cell}
-        chances, self._hidden, self._cell = _silero().run(["speech_probs", "hn", "cn"], inputs)
+        chances, self._hidden, self._cell = run_silero(frames, self._hidden, self._cell)
         return chances.ravel()
 
 
+@singledispatch  # ONNX export registers a plainer one.
 def around(values: np.ndarray, reach: int, beyond: str = "constant") -> np.ndarray:
     """A row for each value, with its neighbours on both sides, and zeros or the "edge" beyond."""
     # Live audio asks often, about few values. There `np.pad` and its like take ten times as long.
@@ -133,8 +133,9 @@ def _level_locally(samples: np.ndarray, power: np.ndarray) -> np.ndarray:
     """Even out the level, so that a slammed door cannot make speech near it too faint to detect."""
     peaks = np.sqrt(around(power, GAIN_REACH).max(axis=1))
     level = around(peaks, GAIN_REACH // 2, "edge").mean(axis=1) + peaks.max() * 1e-4 + 1e-30
-    centres = (np.arange(len(level)) + 0.5) * FRAME
-    levelled = samples * SILERO_LEVEL / np.interp(np.arange(len(samples)), centres, level)
+    centres = (np.arange(level.size, like=level) + 0.5) * FRAME
+    places = np.arange(samples.size, like=samples)
+    levelled = samples * SILERO_LEVEL / np.interp(places, centres, level)
     return levelled.clip(-4, 4).astype(np.float32)
 
 
@@ -150,6 +151,17 @@ def _levelled_cues(
     return chances, *_pitch_movement(windows, fft)
 
 
+@singledispatch
+def run_silero(frames: np.ndarray, hidden: np.ndarray, cell: np.ndarray) -> Any:
+    """ONNX export registers another, which takes Silero into its graph."""
+    inputs = {"input": np.ascontiguousarray(frames), "h": hidden, "c": cell}
+    return _silero().run(["speech_probs", "hn", "cn"], inputs)
+
+
+def silero_file() -> str:
+    return str(distribution("silero-vad").locate_file(SILERO_MODEL))
+
+
 @cache
 def _silero() -> Any:
     """The package's own loader would import torch, and set it to one thread for everyone."""
@@ -157,8 +169,7 @@ def _silero() -> Any:
 
     options = onnxruntime.SessionOptions()
     options.inter_op_num_threads = options.intra_op_num_threads = 1
-    model = str(distribution("silero-vad").locate_file(SILERO_MODEL))
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(silero_file(), options, ["CPUExecutionProvider"])
 
 
 def _pitch_movement(windows: np.ndarray, fft: Transform) -> tuple[np.ndarray, np.ndarray]:

@@ -45,7 +45,7 @@ def trim_and_level(signal: np.ndarray, settings: AudioSettings) -> np.ndarray:
     if settings.trim:
         samples = _trim(samples)
     if settings.normalize:
-        samples = (samples - samples.mean()) * LEVEL / max(samples.std(), 1e-12)
+        samples = (samples - samples.mean()) * LEVEL / np.maximum(samples.std(), 1e-12)
     return samples.astype(np.float32)
 
 
@@ -62,10 +62,10 @@ def _trim(samples: np.ndarray) -> np.ndarray:
     sound = _span(power >= peak * SILENCE)
     samples, power = samples[sound], power[sound]
     # Steady background goes too: up to 6 dB over the floor, if that is 15 dB under the peak.
-    background = min(4 * np.quantile(power, 0.05), 0.03 * peak)
+    background = np.minimum(4 * np.quantile(power, 0.05), 0.03 * peak)
     return samples[_span(power >= background, MARGIN)]
 
 
 def _span(mask: np.ndarray, margin: int = 0) -> slice:
     first, last = np.flatnonzero(mask)[[0, -1]]
-    return slice(max(first - margin, 0), last + 1 + margin)
+    return slice(np.maximum(first - margin, 0), last + 1 + margin)

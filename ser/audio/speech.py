@@ -1,4 +1,7 @@
-"""Which frames of a recording are speech. Training and prediction both ask here."""
+"""Which frames of a recording are speech. Training and prediction both ask here.
+
+ONNX export traces `detect` and `cut`, so they branch with `&` and `np.where`, not `and` and `if`.
+"""
 
 from dataclasses import dataclass
 
@@ -58,23 +61,21 @@ def from_cues(cues: Cues) -> Speech:
 
 def cut(signal: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """The kept frames, end to end. A clip with no speech, such as a laugh, stays whole."""
-    if not kept.any():
-        return signal
-    samples = np.repeat(kept, FRAME)[: len(signal)]
-    for start, end in _gaps(kept):
-        if end - start > LONGEST_KEPT_PAUSE - 2 * MARGIN:
-            samples[_whole_pause(signal, start * FRAME, end * FRAME)] = False
+    samples, gaps = np.repeat(kept | ~kept.any(), FRAME)[: signal.size], _gaps(kept)
+    for start, end in gaps[gaps[:, 1] - gaps[:, 0] > LONGEST_KEPT_PAUSE - 2 * MARGIN]:
+        samples[_whole_pause(signal, start * FRAME, end * FRAME)] = False
     return signal[samples]
 
 
 def _whole_pause(signal: np.ndarray, start: int, end: int) -> slice:
     """A long pause with its margins, which would make a fluent sentence sound halting."""
-    first = max(0, start - WORD * FRAME)
+    first = np.maximum(0, start - WORD * FRAME)
     nearby = without_rumble(signal[first : end + WORD * FRAME].astype(np.float64))
     power, gap = moving_mean(nearby**2, EDGE_WINDOW, "edge"), slice(start - first, end - first)
     pause = power <= OVER_BACKGROUND * np.quantile(power[gap], 0.4)
     pause[gap] = True
-    low, high = next(run for run in runs(pause) if run[1] >= gap.stop)
+    pauses = runs(pause)
+    low, high = pauses[pauses[:, 1] >= gap.stop][0]
     return slice(first + low, first + high)
 
 
@@ -96,7 +97,7 @@ def near(values: np.ndarray, reach: int) -> np.ndarray:
 def _count(flags: np.ndarray, reach: int) -> np.ndarray:
     """How many are set within reach."""
     totals = np.concatenate([np.zeros(reach + 1, bool), flags, np.zeros(reach, bool)]).cumsum()
-    return totals[2 * reach + 1 :] - totals[: len(flags)]
+    return totals[2 * reach + 1 :] - totals[: flags.size]
 
 
 def _share(flags: np.ndarray, reach: int) -> np.ndarray:
@@ -137,9 +138,7 @@ def _voice(
     pitched = bridged(cues.gliding & (gliding > held), 2 * SYLLABLE)
     likely = (cues.chance > LIKELY) & ~(tone & (held > gliding))
     likely |= syllabic | sound & near(pitched, 1)
-    return clear, joined_to(
-        clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2)
-    )
+    return clear, joined_to(clear | spoken | cried | shouted | whispered | lone, bridged(likely, 2))
 
 
 def _dips_between_syllables(power: np.ndarray) -> np.ndarray:
@@ -157,9 +156,9 @@ def _missed_syllables(cues: Cues, voice: np.ndarray, tone: np.ndarray) -> np.nda
     touching = near(voice, SYLLABLE)
     for start, end in runs(bridged(loud, SYLLABLE) & ~voice):
         run = slice(start, end)
-        bang = cues.power[run].max() > BANG * peak[run].max() and cues.gliding[run].mean() < SOME
-        music = tone[run].any() or end - start > 2 * PHRASE
-        missed[run] = touching[run].any() and not (bang or music)
+        bang = (cues.power[run].max() > BANG * peak[run].max()) & (cues.gliding[run].mean() < SOME)
+        music = tone[run].any() | (end - start > 2 * PHRASE)
+        missed[run] = touching[run].any() & ~(bang | music)
     return missed
 
 
@@ -169,9 +168,9 @@ def _part_of_music(
     """Drumbeats that passed for syllables, known by the loud non-speech that surrounds them."""
     music, other = np.zeros_like(voice), cues.power * (sound & ~voice)
     for start, end in runs(voice & ~joined_to(near(clear, SENTENCE), voice)):
-        nearby = other[max(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
+        nearby = other[np.maximum(0, start - 2 * SENTENCE) : end + 2 * SENTENCE]
         goes_on = (nearby > LOUD * cues.power[start:end].max()).sum() > 2 * PHRASE
-        music[start:end] = goes_on and cues.gliding[start:end].mean() < SOME
+        music[start:end] = goes_on & (cues.gliding[start:end].mean() < SOME)
     return music
 
 

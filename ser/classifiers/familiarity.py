@@ -5,6 +5,7 @@ line. Clips from another source leave more outside them.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def unfamiliarity(state: State, groups: Groups) -> np.ndarray:
         if own := part(state, name):
             residual = [_residual(own, block[:, own["columns"]]) for block in blocks(values)]
             found.append((np.concatenate(residual) - own["usual"]) / own["spread"])
-    return np.max(found, axis=0)
+    return reduce(np.maximum, found)
 
 
 def softening(unfamiliar: np.ndarray, misfit: np.ndarray | float = 1.0) -> np.ndarray:
@@ -53,7 +54,7 @@ def softening(unfamiliar: np.ndarray, misfit: np.ndarray | float = 1.0) -> np.nd
 
 
 def tempered(probabilities: np.ndarray, temperature: np.ndarray) -> np.ndarray:
-    flatter = probabilities ** (1 / np.asarray(temperature)[..., None])
+    flatter = probabilities ** (1 / np.expand_dims(temperature, -1))
     return flatter / flatter.sum(axis=-1, keepdims=True)
 
 

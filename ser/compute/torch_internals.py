@@ -49,8 +49,17 @@ def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["T
         product = torch.ops.mkldnn._linear_pointwise.default
         after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return lambda x: product(x.to(dtype), packed, bias, *after)
+    return plain_linear(weight, bias, gelu)
+
+
+def plain_linear(
+    weight: "Tensor", bias: "Tensor", gelu: bool = False
+) -> Callable[["Tensor"], "Tensor"]:
+    """The same, through torch's public calls."""
+    import torch
+
     activate = torch.nn.functional.gelu if gelu else torch.nn.Identity()
-    return lambda x: activate(torch.nn.functional.linear(x.to(dtype), weight, bias))
+    return lambda x: activate(torch.nn.functional.linear(x.to(weight.dtype), weight, bias))
 
 
 def rmsprop(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ser.errors import SerError
 from ser.features.base import Extractor
@@ -22,6 +22,8 @@ class Group(PretrainedGroup):
     model: str = "openai/whisper-small"
 
     licence = "Whisper's weights are OpenAI's, under the MIT licence."
+    averaged: ClassVar[tuple[str, ...]] = ("states",)
+    """The fields of each block's `Output` that make the values."""
 
     def columns(self) -> list[str]:
         return self.layer_columns(self.pretrained().config["d_model"])
@@ -30,7 +32,7 @@ class Group(PretrainedGroup):
         return super().record() | {"heads": self.pretrained().config["encoder_attention_heads"]}
 
     def load(self) -> Extractor:
-        return partial(self.encoder().means, of=("states",))
+        return partial(self.encoder().means, of=self.averaged)
 
     def pretrained(self) -> Pretrained:
         model = find(self.model, PARAMETER)
@@ -53,7 +55,7 @@ class Group(PretrainedGroup):
         notice = Path(__file__).with_name("whisper_licence.txt").read_text("utf-8")
         return f"{super().licence_text()}\n\n{notice}"
 
-    def encoder(self) -> "Encoder":
+    def encoder(self, portable: bool = False) -> "Encoder":
         from ser.features.whisper_encoder import Encoder
 
-        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision))
+        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision), portable)

@@ -1,17 +1,20 @@
 """The MLP activations and attention heads of Whisper's lower blocks, averaged over time."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import TYPE_CHECKING
 
 from ser.core.cache import Cache
 from ser.core.code import code_digest
 from ser.features import whisper
-from ser.features.base import Extractor
+
+if TYPE_CHECKING:
+    from ser.features.whisper_encoder import Encoder
 
 
 @dataclass(frozen=True)
 class Group(whisper.Group):
     section = "whisper"
+    averaged = ("activations", "attended")
 
     def columns(self) -> list[str]:
         config = self.pretrained().config
@@ -32,10 +35,10 @@ class Group(whisper.Group):
         # The blocks above have turned to the words and dropped the voice.
         return max(1, super().depth() * 2 // 3)
 
-    def load(self) -> Extractor:
-        encoder = self.encoder()
+    def encoder(self, portable: bool = False) -> "Encoder":
+        encoder = super().encoder(portable)
         # The padding takes as long as a dozen clips, which a one-clip prediction would feel.
-        store = Cache("whisper_padding", [code_digest(__name__), self.record()])
+        store = Cache("whisper_padding", [code_digest(__name__), self.record(), portable])
         made = store.once(lambda: {"padding": encoder.padding_of_a_window()})
         encoder.attend_to(made["padding"])
-        return partial(encoder.means, of=("activations", "attended"))
+        return encoder

@@ -87,6 +87,6 @@ def softened(chances: np.ndarray, seconds: float) -> np.ndarray:
     """Flatten the probabilities of brief speech: models learn from sentences, so are too sure."""
     # The floor lets a class come back that had next to no chance beside one that is ruled out.
     flatter = np.maximum(chances, np.finfo(float).tiny)
-    if seconds < ENOUGH_SECONDS:
-        flatter = np.maximum(flatter / flatter.sum(), 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
+    brief = np.maximum(flatter / flatter.sum(), 1e-12) ** ((seconds / ENOUGH_SECONDS) ** 2)
+    flatter = np.where(seconds < ENOUGH_SECONDS, brief, flatter)  # ONNX export cannot follow `if`.
     return flatter / flatter.sum()

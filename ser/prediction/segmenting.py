@@ -187,12 +187,17 @@ def _short_recording(signal: np.ndarray) -> Iterator[Utterance]:
         yield Utterance(Span(spans[0].start, spans[-1].end, voiced, whole=True), signal, found.kept)
 
 
+def stretches(voice: np.ndarray) -> np.ndarray:
+    """The first and the end frame of the voice between pauses, where that is long enough."""
+    runs = speech.runs(speech.bridged(voice, SHORTEST_PAUSE - 1))
+    return runs[runs[:, 1] - runs[:, 0] >= SHORTEST_SEGMENT]
+
+
 def _spans(found: speech.Speech) -> list[Frames]:
     """Cut the voice at its pauses."""
     return [
         part
-        for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1)).tolist()
-        if end - start >= SHORTEST_SEGMENT
+        for start, end in stretches(found.voice).tolist()
         for part in _parts(start, end, found.power)
     ]
 
