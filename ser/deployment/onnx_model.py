@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from ser.audio import RATE, cues, speech
+from ser.audio import RATE, cues, pauses, speech
 from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.bundle.storage import Bundle
@@ -21,7 +21,7 @@ from ser.features.base import FeatureGroup
 from ser.features.pretrained import resolve_precision
 from ser.prediction.labelling import softened
 from ser.prediction.model import Model
-from ser.prediction.segmenting import FRAME_SECONDS, stretches
+from ser.prediction.segmenting import FRAME_SECONDS
 from ser.systems import SYSTEMS
 from ser.tracing.array import Traced, traced
 from ser.tracing.graph import Graph
@@ -84,7 +84,7 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
     predicted = SYSTEMS[bundle.system].predict(state, clip)
     outputs = {}
     if bundle.classes:
-        spoken = stretches(found.voice)
+        spoken = pauses.stretches(found.voice)
         seconds = (spoken[:, 1] - spoken[:, 0]).sum() * FRAME_SECONDS
         outputs["probabilities"] = softened(predicted["probabilities"], seconds)
     if bundle.ratings:
