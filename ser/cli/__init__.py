@@ -14,6 +14,7 @@ from ser.cli import (
     predict,
     robustness,
     score,
+    serve,
     study,
     update,
 )
@@ -30,6 +31,7 @@ app.command()(init.init)
 app.command()(update.update)
 app.command()(check.check)
 app.command()(predict.predict)
+app.command()(serve.serve)
 app.command()(score.score)
 app.command()(embed.embed)
 app.command()(pack.pack)
