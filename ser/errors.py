@@ -29,6 +29,21 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 @contextmanager
+def libraries_needed(by: str) -> Iterator[None]:
+    """Name a library that an install for prediction, or one without an extra, lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (library := (error.name or "").partition(".")[0]) in ("", "ser"):
+            raise
+        whole = "'.[onnx]'" if library == "onnx" else "."
+        raise SerError(
+            f"{by} needs {library}, which is not installed. Install it, or in a checkout of ser "
+            f"run: pip install {whole}"
+        ) from error
+
+
+@contextmanager
 def messages_only() -> Iterator[None]:
     """End the program with a message on any fault that is not ser's own."""
     try:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ser.bundle.encoders import encoder_lines
 from ser.bundle.storage import Bundle
 from ser.core import layout
 from ser.core.tables import DataFolder, Record
@@ -12,6 +13,7 @@ from ser.evaluation.marks import MARKS, MEANINGS
 from ser.evaluation.rounding import NO_INTERVAL, fraction, interval_text, percent
 from ser.evaluation.tables import agreement_line
 from ser.evaluation.transfer import left_out_corpora
+from ser.features.registry import make_group
 from ser.metadata.manifest import ratings_of
 from ser.splits.parts import TRAIN, in_part, read_clips
 
@@ -39,6 +41,7 @@ def model_card(bundle: Bundle, data: DataFolder) -> str:
             f"{manifest['duration'].sum() / 60:.1f} minutes, {speakers} speakers.",
             *_target_lines(bundle, manifest),
             f"Features: {', '.join(group.group for group in bundle.features)}.",
+            *encoder_lines(make_group(each.group, each.options) for each in bundle.features),
             *corpus["notes"],
         ],
         "Held-out scores": [

@@ -19,7 +19,7 @@ from ser.cli import (
     update,
 )
 from ser.compute.startup import tune_process
-from ser.errors import messages_only
+from ser.errors import libraries_needed, messages_only
 
 app = typer.Typer(
     add_completion=False,
@@ -55,5 +55,5 @@ def ser(
 
 def main() -> None:
     tune_process()
-    with messages_only():
+    with messages_only(), libraries_needed("This command"):
         app()

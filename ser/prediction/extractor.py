@@ -14,6 +14,7 @@ from ser.compute.sharing import current_share
 from ser.compute.torch_internals import use_one_core
 from ser.compute.work import Work
 from ser.core.state import Clip
+from ser.errors import libraries_needed
 from ser.features.loading import loaded
 from ser.prediction.segmenting import Utterance
 from ser.prediction.verification import check_probe, check_weights, restore_group
@@ -27,9 +28,10 @@ class BundleExtractor:
     def __init__(self, bundle: Bundle, folder: Path) -> None:
         self._bundled, self._folder, self._identity = bundle.features, folder, uuid.uuid4()
         self._audio = AudioSettings(**bundle.audio)
-        self._groups = {each.group: restore_group(each, folder) for each in bundle.features}
-        self._records = {g.whole(): json.dumps(g.record()) for g in self._groups.values()}
-        self._verify()
+        with libraries_needed(f"The model, on {', '.join(g.group for g in bundle.features)},"):
+            self._groups = {each.group: restore_group(each, folder) for each in bundle.features}
+            self._records = {g.whole(): json.dumps(g.record()) for g in self._groups.values()}
+            self._verify()
 
     def work(self) -> Work:
         return Work.on_clips(network=any(group.weights_field for group in self._records))

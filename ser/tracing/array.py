@@ -126,8 +126,9 @@ class Traced(NDArrayOperatorsMixin):
     def ravel(self) -> Self:
         return self.reshape(-1)
 
-    def clip(self, low: Any, high: Any) -> Any:
-        return np.minimum(np.maximum(self, low), high)
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        raised = self if min is None else np.maximum(self, min)
+        return raised if max is None else np.minimum(raised, max)
 
     def sum(self, axis: int | None = None, keepdims: bool = False) -> Self:
         return self._reduced("ReduceSum", np.int64, axis, keepdims)

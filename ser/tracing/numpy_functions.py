@@ -121,7 +121,7 @@ _STAND_INS: dict[Callable[..., Any], Callable[..., Any]] = {
     # ONNX's Div rounds towards zero.
     np.floor_divide: lambda whole, divisor: op("Div", whole - whole % divisor, divisor),
     np.gradient: _gradient,
-    np.hstack: lambda arrays: concatenate(arrays, min(1, arrays[0].ndim - 1)),
+    np.hstack: lambda arrays: concatenate(arrays, min(1, arrays[-1].ndim - 1)),
     np.interp: _interp,
     np.linalg.norm: _norm,
     np.mean: Traced.mean,
