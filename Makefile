@@ -61,8 +61,10 @@ supported-python:
 
 # torch pins its own CUDA libraries, which a CPU build must not pull in.
 COMPILE := $(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header \
-	--no-annotate pyproject.toml
+	--no-annotate
 lock: setup-dev
-	$(COMPILE) --all-extras --output-file requirements-dev.lock
-	$(COMPILE) --constraint requirements-dev.lock --output-file requirements.lock
-	perl -i -ne 'print unless /^(nvidia-|cuda-|triton)/' requirements.lock requirements-dev.lock
+	$(COMPILE) pyproject.toml --all-extras --output-file requirements-dev.lock
+	$(COMPILE) pyproject.toml --constraint requirements-dev.lock --output-file requirements.lock
+	$(COMPILE) --group predict --constraint requirements-dev.lock --output-file requirements-predict.txt
+	perl -i -ne 'print unless /^(nvidia-|cuda-|triton)/' requirements.lock requirements-dev.lock \
+		requirements-predict.txt

@@ -1,14 +1,20 @@
 """Install ser as a user does, with no lock, and go from a corpus to a label outside the checkout.
 
 The tests only ever see the locked versions. This sees the newest that pyproject.toml allows.
+With --predict-only it installs requirements-predict.txt instead, and trains nothing.
 """
 
+import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
+
+import requests
 
 from scripts.environment import uv_sources
 from ser.core.code import ROOT
@@ -29,9 +35,9 @@ SMALL = [
 ]
 
 
-def main(source: str, folder: Path) -> None:
-    """`source` is `wheel`, `git` for this checkout's last commit, or any `git+` URL."""
-    programs = _install(source, folder)
+def main(source: str, predict_only: bool, folder: Path) -> None:
+    programs = _install(source, predict_only, folder)
+    size = sum(path.lstat().st_size for path in programs.parent.rglob("*"))
     # Nothing may lead back to the checkout, and each stage should compile the libraries only once.
     unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
@@ -45,6 +51,13 @@ def main(source: str, folder: Path) -> None:
     (answer,) = json.loads(run("ser", "predict", "new/anger.wav", "--format=json"))
     if len(answer["probabilities"]) < len(LABELS):
         sys.exit(f"The installed ser's ready model gave no label: {answer}")
+    run("ser", "pack", "ready", "--out=packed")
+    served = _served(folder, environment)
+    if any(abs(served["probabilities"][k] - v) > 1e-4 for k, v in answer["probabilities"].items()):
+        sys.exit(f"The installed ser's packed model answered {served}, not {answer}.")
+    print(f"Installed from {source} ({size / 1e6:,.0f} MB), ser serves a packed model offline.")
+    if predict_only:
+        return
     changes = [f"--set={change}" for change in SMALL]
     run("ser", "init", "project", "--corpus=recordings", "--pattern={speaker}/{label}_*", *changes)
     run("dvc", "repro", within=folder / "project")
@@ -53,20 +66,44 @@ def main(source: str, folder: Path) -> None:
     )
     if (labels := [answer["label"] for answer in answers]) != LABELS:
         sys.exit(f"The installed ser answered {labels}, not {LABELS}.")
-    print(f"Installed from {source}, ser labels a clip, trains and predicts.")
+    print("It also trains, and predicts with what it trained.")
 
 
-def _install(source: str, folder: Path) -> Path:
+def _served(folder: Path, environment: dict[str, str]) -> Any:
+    """The answer of a server that has the packed folder, empty caches and no hub."""
+    caches = dict.fromkeys(("HF_HOME", "HF_HUB_CACHE", "SER_CACHE"), str(folder / "empty"))
+    offline = environment | caches | {"HF_HUB_OFFLINE": "1", "SER_TOKEN": ""}
+    command = ["ser", "serve", "--model=packed", "--port=0"]
+    with subprocess.Popen(command, cwd=folder, env=offline, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            if not (address := re.search(r"http://127.0.0.1:\d+", str(server.stdout.readline()))):
+                sys.exit("The installed ser's server did not start.")
+            client = requests.Session()
+            client.trust_env = False  # No proxy stands between two programs on one machine.
+            client.get(address[0]).raise_for_status()
+            recording = (folder / "new" / "anger.wav").read_bytes()
+            response = client.post(f"{address[0]}/predict", files={"file": recording})
+            response.raise_for_status()
+            return response.json()
+        finally:
+            server.terminate()
+
+
+def _install(source: str, predict_only: bool, folder: Path) -> Path:
     """Returns the folder of the new environment's programs."""
     uv, sources = [sys.executable, "-m", "uv", "--quiet"], uv_sources(Path(sys.executable))
     if source == "wheel":
         subprocess.run([*uv, "build", "--wheel", "--out-dir", folder, *sources, ROOT], check=True)
-        (source,) = map(str, folder.glob("*.whl"))
+        (source,) = map(Path.as_uri, folder.glob("*.whl"))
     elif source == "git":
         source = f"git+{ROOT.as_uri()}"
     subprocess.run([*uv, "venv", "--python", sys.executable, folder / "env"], check=True)
-    install = [*uv, "pip", "install", "--python", "env"]
-    subprocess.run([*install, *sources, source], cwd=folder, check=True)
+    install = [*uv, "pip", "install", "--python", "env", *sources]
+    if predict_only:
+        subprocess.run([*install, "-r", ROOT / "requirements-predict.txt"], cwd=folder, check=True)
+    wanted = ["--no-deps", source] if predict_only else [f"ser[serve] @ {source}"]
+    subprocess.run([*install, *wanted], cwd=folder, check=True)
     return folder / "env" / "bin"
 
 
@@ -80,8 +117,12 @@ def _record(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m scripts.install_check", description=__doc__)
+    parser.add_argument("source", help="wheel, git for this checkout's last commit, or a git+ URL")
+    parser.add_argument("--predict-only", action="store_true")
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="ser-install-") as scratch:
         try:
-            main(sys.argv[1], Path(scratch))
+            main(given.source, given.predict_only, Path(scratch))
         except subprocess.CalledProcessError as error:
             sys.exit(f"{error.output or ''}The install check failed: {error}")

@@ -7,8 +7,6 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
-import pandas as pd
-
 from ser.errors import SerError
 from ser.metadata import COLUMN_ROLES, NO_LABEL, SCALES
 from ser.metadata.filenames import FileIndex, has_audio_suffix
@@ -245,7 +243,8 @@ class Roles:
 
         def meaning(cells: list[str]) -> list[Any]:
             if role in ("speaker", "session"):  # Only which rows share a value matters.
-                return list(pd.Series(cells).factorize()[0])
+                numbers: dict[str, int] = {}
+                return [numbers.setdefault(cell, len(numbers)) for cell in cells]
             return [index.matches(cell) if index else cell.lower() for cell in cells]
 
         if any(meaning(column.cells) != meaning(found[0].cells) for column in found[1:]):

@@ -3,8 +3,6 @@
 import re
 from functools import lru_cache
 
-import pandas as pd
-
 from ser.metadata.text import header_key
 
 NUMBER = r"(?:\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?"
@@ -72,7 +70,11 @@ def seconds(text: str, unit: float = 1.0) -> float | None:
             hours = hours % 12 + noon
         return 3600 * hours + 60 * minutes + rest
     text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    if not TIMEDELTA.fullmatch(text[:40]):
+        return None
+    import pandas as pd  # An install for prediction reads segments without it.
+
     try:
-        return pd.Timedelta(text).value / 1e9 if TIMEDELTA.fullmatch(text[:40]) else None
+        return pd.Timedelta(text).value / 1e9
     except (ValueError, OverflowError):
         return None

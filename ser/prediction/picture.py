@@ -22,6 +22,8 @@ VOICE_COLOURS = ("#1b3a6b", "#b35806", "#2d7d46", "#8e3b8e", "#555555", "#0e8a96
 
 
 def check_picture(path: Path) -> None:
+    import matplotlib  # noqa: F401  (an install for prediction lacks it, which should show now)
+
     if path.suffix.lower() not in FORMATS:
         raise SerError(f"Cannot draw {path}. End its name with one of {', '.join(FORMATS)}.")
 
