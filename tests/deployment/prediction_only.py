@@ -77,6 +77,9 @@ def main(model, clip, smile_model):
     import numpy as np
 
     import ser
+    import ser.systems.baseline.model
+    import ser.systems.fusion.model
+    import ser.systems.scbamm.model
 
     predict = ["predict", clip, "--model", model]
     results = {kind: command(*predict, f"--format={kind}") for kind in FORMATS}
