@@ -10,6 +10,7 @@ from ser.cli import (
     compare,
     embed,
     init,
+    pack,
     predict,
     robustness,
     score,
@@ -18,7 +19,7 @@ from ser.cli import (
     update,
 )
 from ser.compute.startup import tune_process
-from ser.errors import messages_only
+from ser.errors import libraries_needed, messages_only
 
 app = typer.Typer(
     add_completion=False,
@@ -33,6 +34,7 @@ app.command()(predict.predict)
 app.command()(serve.serve)
 app.command()(score.score)
 app.command()(embed.embed)
+app.command()(pack.pack)
 app.command()(compare.compare)
 app.command()(study.study)
 app.command()(robustness.robustness)
@@ -53,5 +55,5 @@ def ser(
 
 def main() -> None:
     tune_process()
-    with messages_only():
+    with messages_only(), libraries_needed("This command"):
         app()

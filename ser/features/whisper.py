@@ -1,8 +1,10 @@
 """The output of every block of Whisper's encoder, averaged over time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ser.errors import SerError
 from ser.features.base import Extractor
@@ -20,6 +22,8 @@ class Group(PretrainedGroup):
     model: str = "openai/whisper-small"
 
     licence = "Whisper's weights are OpenAI's, under the MIT licence."
+    averaged: ClassVar[tuple[str, ...]] = ("states",)
+    """The fields of each block's `Output` that make the values."""
 
     def columns(self) -> list[str]:
         return self.layer_columns(self.pretrained().config["d_model"])
@@ -28,7 +32,7 @@ class Group(PretrainedGroup):
         return super().record() | {"heads": self.pretrained().config["encoder_attention_heads"]}
 
     def load(self) -> Extractor:
-        return partial(self.encoder().means, of=("states",))
+        return partial(self.encoder().means, of=self.averaged)
 
     def pretrained(self) -> Pretrained:
         model = find(self.model, PARAMETER)
@@ -39,10 +43,19 @@ class Group(PretrainedGroup):
             )
         return model
 
-    def depth(self) -> int:
+    def full_depth(self) -> int:
         return int(self.pretrained().config["encoder_layers"])
 
-    def encoder(self) -> "Encoder":
+    def needs(self) -> Callable[[str], bool]:
+        runs = super().needs()
+        return lambda name: name.removeprefix("model.").startswith("encoder.") and runs(name)
+
+    def licence_text(self) -> str:
+        """The hub's copy of Whisper comes without the notice that its licence asks for."""
+        notice = Path(__file__).with_name("whisper_licence.txt").read_text("utf-8")
+        return f"{super().licence_text()}\n\n{notice}"
+
+    def encoder(self, portable: bool = False) -> "Encoder":
         from ser.features.whisper_encoder import Encoder
 
-        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision))
+        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision), portable)
