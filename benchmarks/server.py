@@ -23,13 +23,13 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import connect
 
-import ser
 from benchmarks.timing import machine
 from ser.audio import RATE, decoding, formats
 from ser.core.text import markdown_table
 from ser.corpora.settings import Source
 from ser.errors import SerError, messages_only
 from ser.ingestion.locate import locate
+from ser.prediction.segmenting import utterances
 
 CLIENTS = 16
 FRAME_SECONDS, PAUSE_SECONDS = 0.02, (0.6, 2.0)
@@ -104,9 +104,8 @@ def live(options: argparse.Namespace, paths: list[Path]) -> Iterator[Row]:
         start, used = time.perf_counter(), server.cpu_seconds()
         heard = asyncio.run(together(server.port))
         cores = (server.cpu_seconds() - used) / (time.perf_counter() - start)
-    model = ser.load(options.model)
-    cutters = [(model.live(RATE), signal) for signal in signals]
-    expected = sum(len(cutter.cut(signal) + cutter.cut_last()) for cutter, signal in cutters)
+    as_files = (decoding.array_blocks(signal, RATE, "") for signal in signals)
+    expected = sum(len(list(utterances(blocks, "", timeline=True))) for blocks in as_files)
     ends, delays = np.array([each for own in heard for each in own]).T
     late = ends > np.median(ends)
     yield {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response, WebSocket
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from ser.compute.parallel import worker_count
 from ser.errors import SerError
@@ -91,4 +92,5 @@ def _add_page(app: FastAPI) -> None:
     files |= {"/": PAGE / "index.html", "/docs": PAGE / "docs.html"}
     for path, file in files.items():
         if media_type := MEDIA_TYPES.get(file.suffix):
-            app.router.add_route(path, Response(file.read_bytes(), media_type=media_type), ["GET"])  # type: ignore[arg-type]
+            response = Response(file.read_bytes(), media_type=media_type)
+            app.routes.append(Route(path, response, methods=["GET"]))

@@ -38,7 +38,9 @@ def describe(model: Model, folder: Path, limits: Limits) -> Description:
         model.ratings,
         bundle.provenance.corpora if bundle.provenance else [],
         [f"{MARKS[key].capitalize()}. {MEANINGS[key]}" for key in marked],
-        *(_points(card, title) or [NO_CARD] for title in ("Held-out scores", "Licences", "Limits")),
+        _points(card, "Held-out scores"),
+        _points(card, "Licences"),
+        _points(card, "Limits"),
         limits,
     )
 
@@ -46,4 +48,5 @@ def describe(model: Model, folder: Path, limits: Limits) -> Description:
 def _points(card: str, title: str) -> list[str]:
     """The list under a heading, as plain text."""
     section = card.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
-    return [re.sub(r"\\(.)", r"\1", line[2:]) for line in section.splitlines() if line[:2] == "- "]
+    points = re.findall("^- (.*)", section, re.MULTILINE)
+    return [re.sub(r"\\(.)", r"\1", point) for point in points] or [NO_CARD]

@@ -24,7 +24,7 @@ HEADERS = [
 ]
 
 
-def refusal(call: HTTPConnection, error: Exception) -> Response:
+async def refusal(call: HTTPConnection, error: Exception) -> Response:
     """Anything but an `HTTPException` is a `SerError`: a fault in the audio or the options."""
     if isinstance(error, HTTPException):
         return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
@@ -36,7 +36,7 @@ class Guard:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        has_answered = False
+        call, has_answered = HTTPConnection(scope), False
 
         async def send_with_headers(message: Message) -> None:
             nonlocal has_answered
@@ -45,13 +45,16 @@ class Guard:
                 message["headers"] = [*message.get("headers", []), *HEADERS]
             await send(message)
 
-        call = HTTPConnection(scope)
+        async def refuse(error: HTTPException) -> None:
+            response = await refusal(call, error)
+            await response(scope, receive, send_with_headers)
+
         try:
             self._access.check(call)
             with suppress(ClientDisconnect):
                 await self._app(scope, receive, send_with_headers)
         except HTTPException as error:
-            await refusal(call, error)(scope, receive, send_with_headers)
+            await refuse(error)
         except asyncio.CancelledError:  # By uvicorn, once it has waited long enough to stop.
             if not has_answered:
-                await refusal(call, busy("it is stopping"))(scope, receive, send_with_headers)
+                await refuse(busy("it is stopping"))

@@ -37,7 +37,7 @@ class Recordings:
         job = Job(self._cores)
         working = asyncio.wrap_future(self._threads.submit(self._answer, job, upload, options))
         # After the body, all that can come from a client is that it has gone.
-        leaving = asyncio.ensure_future(request.receive())
+        leaving: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
             await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import cast
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
@@ -90,12 +90,12 @@ class Uploads:
 
 
 def _recording(form: FormData) -> Upload:
-    given: Any = form.get("file")
+    given = form.get("file")
     if isinstance(given, str):
         raise HTTPException(422, f"`file` is text, and ser opens no path or address. {HOW}")
     if not isinstance(given, UploadFile):
         raise HTTPException(422, f"The form has no file named `file`. {HOW}")
     given.file.seek(0)
-    upload = Upload(given.file)
+    upload = Upload(cast(io.BytesIO, given.file))
     upload.name = printable(PureWindowsPath(given.filename or "").name[-LONGEST_NAME:])
     return upload

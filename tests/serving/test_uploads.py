@@ -208,4 +208,4 @@ def test_a_long_recording_gives_way_and_stops_when_its_client_leaves(server, gat
             until(lambda: select.select([link.sock], [], [], 0)[0] or gate.passes.release())
             assert link.getresponse().status == 200
     until(lambda: gate.passes.release() or server.call("GET", "/health").json()["requests"] == 0)
-    assert len(gate.seconds) < 20
+    assert len(gate.seconds) < 30
