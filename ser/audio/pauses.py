@@ -16,12 +16,17 @@ SHORTEST_PART = 62
 Frames = tuple[int, int]
 
 
+def stretches(voice: np.ndarray) -> np.ndarray:
+    """The start and the end of the voice between pauses, where that is long enough."""
+    runs = speech.runs(speech.bridged(voice, SHORTEST_PAUSE - 1))
+    return runs[runs[:, 1] - runs[:, 0] >= SHORTEST_SEGMENT]
+
+
 def segments(found: speech.Speech) -> list[tuple[Frames, Frames]]:
     """Each segment's voice, and its limits: halfway to its neighbours, or the audio's ends."""
     spans = [
         part
-        for start, end in speech.runs(speech.bridged(found.voice, SHORTEST_PAUSE - 1)).tolist()
-        if end - start >= SHORTEST_SEGMENT
+        for start, end in stretches(found.voice).tolist()
         for part in _parts(start, end, found.power)
     ]
     halfway = [(end + start) // 2 for (_, end), (start, _) in pairwise(spans)]

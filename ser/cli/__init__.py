@@ -4,9 +4,22 @@ from typing import Annotated
 
 import typer
 
-from ser.cli import cache, check, compare, embed, init, predict, robustness, score, study, update
+from ser.cli import (
+    cache,
+    check,
+    compare,
+    embed,
+    init,
+    pack,
+    predict,
+    robustness,
+    score,
+    serve,
+    study,
+    update,
+)
 from ser.compute.startup import tune_process
-from ser.errors import messages_only
+from ser.errors import libraries_needed, messages_only
 
 app = typer.Typer(
     add_completion=False,
@@ -18,8 +31,10 @@ app.command()(init.init)
 app.command()(update.update)
 app.command()(check.check)
 app.command()(predict.predict)
+app.command()(serve.serve)
 app.command()(score.score)
 app.command()(embed.embed)
+app.command()(pack.pack)
 app.command()(compare.compare)
 app.command()(study.study)
 app.command()(robustness.robustness)
@@ -40,5 +55,5 @@ def ser(
 
 def main() -> None:
     tune_process()
-    with messages_only():
+    with messages_only(), libraries_needed("This command"):
         app()
