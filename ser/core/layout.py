@@ -17,7 +17,7 @@ SWITCHED_OFF = "none"
 
 SUMMARY, CLASSES = METRICS / "summary.json", METRICS / "classes.json"
 HEADLINE, SCORES = METRICS / "headline.json", METRICS / "scores.txt"
-REPORT = METRICS / "report.html"
+REPORT, SUSPECTS = METRICS / "report.html", METRICS / "suspects.csv"
 
 
 def listing(key: str = "") -> str:

@@ -24,6 +24,10 @@ def plain_console(**options: Any) -> Any:
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, **options)
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>&|])", r"\\\1", " ".join(text.split()))
 
