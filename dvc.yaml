@@ -188,13 +188,15 @@ stages:
       - metrics/plots/reliability.csv: {cache: false}
 
   report:
-    desc: One self-contained page.
+    desc: One self-contained page, and the labels to listen to again.
     cmd: python -m ${stages}.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
-      data/curves, data/views, data/installed/report.txt, stages/report.py, ser/audio,
-      ser/evaluation, ser/features, ser/metadata, ser/report, ser/splits]
-    params: [systems]
-    outs: [metrics/report.html]
+      data/curves, data/views, data/groups.json, data/copies, data/installed/report.txt,
+      stages/report.py, ser/audio, ser/evaluation, ser/explanation, ser/features, ser/metadata,
+      ser/report, ser/splits]
+    params: [seed, corpus, audio, folds, systems, features, model, baseline, branches, pretrain,
+      finetune, fusion, svm, scbamm, best]
+    outs: [metrics/report.html, metrics/suspects.csv]
 
   export:
     desc: A bundle of one system, fitted on all clips. It comes last, and prints the scores.

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -24,10 +25,14 @@ def run(stage: Callable[[Params], None]) -> None:
         stage(Params(values))
 
 
+def declared(name: str) -> dict[str, Any]:
+    """A stage's entry in dvc.yaml."""
+    return YAML(typ="safe").load(Path("dvc.yaml"))["stages"][name]
+
+
 def skip(name: str) -> None:
     """DVC wants every output of a switched-off stage too, and warns of any that is empty."""
-    stage = YAML(typ="safe").load(Path("dvc.yaml"))["stages"][name]
-    for entry in stage["outs"]:
+    for entry in declared(name)["outs"]:
         output = Path(entry if isinstance(entry, str) else next(iter(entry)))
         file = output if output.suffix else output / SWITCHED_OFF
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,7 @@ BEHIND = {
     "tensorflow_hub": ["tf_keras"],
 }
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+MAIN = ["av", "librosa", "numpy", "opensmile", "pandas", "scipy", "sklearn", "torch"]
 
 
 def library_versions(imported: Iterable[str]) -> list[str]:
@@ -28,6 +29,12 @@ def library_versions(imported: Iterable[str]) -> list[str]:
     names -= {"", "ser", *sys.stdlib_module_names, *PLUMBING}
     names |= {other for name in names for other in BEHIND.get(name, [])}
     return [f"{name} {_version(name)}" for name in sorted(names)]
+
+
+def main_versions() -> list[tuple[str, str]]:
+    """Those that the report lists. Python's patch level would rerun it on every other machine."""
+    own = [("ser", _version("ser")), ("Python", "{}.{}".format(*sys.version_info))]
+    return own + [(DISTRIBUTIONS.get(name, name), _version(name)) for name in MAIN]
 
 
 @cache

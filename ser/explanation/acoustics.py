@@ -97,7 +97,11 @@ def _cues(title: str, target: Target, truth: pd.Series, choosing: _Side, checkin
     if target.rating:
         values = values / values.std()
     # Speakers who never vary in the target have no say.
-    features, values, clips = features[values != 0], values[values != 0], checking.clips[values != 0]
+    features, values, clips = (
+        features[values != 0],
+        values[values != 0],
+        checking.clips[values != 0],
+    )
     by_speaker = clips["session"].nunique() >= FEWEST_SPEAKERS
     units = sessions_of(clips) if by_speaker else recordings_of(clips)
     effects, least = _effects(features[:, columns], values, units)
@@ -135,5 +139,7 @@ def _effects(
     # One-sided, as the direction was chosen beforehand, and shared among the candidates.
     level = 1 - LEVEL / CANDIDATES
     by_unit = stdtrit(max(1 / (shares @ shares) - 1, 1), level) * error
-    by_clip = ndtri(level) * (features - np.outer(target, slopes)).std(axis=0) / np.sqrt(squares.sum())
+    by_clip = (
+        ndtri(level) * (features - np.outer(target, slopes)).std(axis=0) / np.sqrt(squares.sum())
+    )
     return slopes, np.maximum(by_unit, by_clip)

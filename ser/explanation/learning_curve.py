@@ -124,7 +124,9 @@ def _curves(
     curves = []
     for place, (target, truth) in enumerate(zip(targets, truths, strict=True)):
         own = answers[:, :, place][..., tested]
-        scores = np.mean([[_scores(truth[tested], each, voices) for each in d] for d in own], axis=1)
+        scores = np.mean(
+            [[_scores(truth[tested], each, voices) for each in d] for d in own], axis=1
+        )
         curves.append(
             Curve(
                 target,

@@ -79,13 +79,16 @@ def _raters(ranking: Ranking) -> Causes:
     # Only a model that is about as good as a person is held back by what people dispute.
     if raters["score"] <= (ranking.interval or [ranking.score])[-1]:
         target = ranking.target
-        yield 0.5, Limit(
-            "The raters disagree",
-            f"On {target.title}, one rater scores a {target.metric} of "
-            f"{target.show(raters['score'])} against the others, and {ranking.lead.name} scores "
-            f"{target.show(ranking.score)}. Much of what is left may be the labels' own noise.",
-            "More raters a clip, or clearer instructions, may gain more than a better model.",
-            "ratings" if target.rating else "systems",
+        yield (
+            0.5,
+            Limit(
+                "The raters disagree",
+                f"On {target.title}, one rater scores a {target.metric} of "
+                f"{target.show(raters['score'])} against the others, and {ranking.lead.name} scores "
+                f"{target.show(ranking.score)}. Much of what is left may be the labels' own noise.",
+                "More raters a clip, or clearer instructions, may gain more than a better model.",
+                "ratings" if target.rating else "systems",
+            ),
         )
 
 
@@ -95,12 +98,15 @@ def _suspect_labels(ranking: Ranking, disputes: pd.DataFrame) -> Causes:
     if suspect.sum() >= FEWEST_CLIPS:
         share = ranking.blame[suspect].sum()
         # Some confident disputes are the models' own mistakes.
-        yield share / 2, Limit(
-            "Suspect labels",
-            f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
-            f"{share:.0%} of {_loss(ranking)}.",
-            "Listen to them, and correct the labels that are wrong.",
-            "suspects",
+        yield (
+            share / 2,
+            Limit(
+                "Suspect labels",
+                f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
+                f"{share:.0%} of {_loss(ranking)}.",
+                "Listen to them, and correct the labels that are wrong.",
+                "suspects",
+            ),
         )
 
 
@@ -115,20 +121,26 @@ def _classes(ranking: Ranking) -> Causes:
     first, second = np.unravel_index((shares + shares.T).argmax(), shares.shape)
     if (mixed := counts[first, second] + counts[second, first]) >= FEWEST_CLIPS:
         share = shares[first, second] + shares[second, first]
-        yield share - 2 / len(names) / (len(names) - 1), Limit(
-            f"“{names[first]}” and “{names[second]}” are confused",
-            f"{counted(mixed, 'clip')} of one were taken for the other, which is {share:.0%} of "
-            f"{_loss(ranking)}.",
-            "Add clips of both, or merge them with corpus.classes if you need not tell them apart.",
-            "confusion",
+        yield (
+            share - 2 / len(names) / (len(names) - 1),
+            Limit(
+                f"“{names[first]}” and “{names[second]}” are confused",
+                f"{counted(mixed, 'clip')} of one were taken for the other, which is {share:.0%} of "
+                f"{_loss(ranking)}.",
+                "Add clips of both, or merge them with corpus.classes if you need not tell them apart.",
+                "confusion",
+            ),
         )
     if counts[worst := int(shares.sum(axis=1).argmax())].sum() >= FEWEST_CLIPS:
-        yield shares[worst].sum() - 1 / np.count_nonzero(clips), Limit(
-            f"“{names[worst]}” is often missed",
-            f"Only {percent(own.pooled.recall[worst])}% of its {counted(clips[worst], 'clip')} "
-            f"were found, which is {shares[worst].sum():.0%} of {_loss(ranking)}.",
-            "Add clips of it from more speakers, or merge or drop it with corpus.classes.",
-            "confusion",
+        yield (
+            shares[worst].sum() - 1 / np.count_nonzero(clips),
+            Limit(
+                f"“{names[worst]}” is often missed",
+                f"Only {percent(own.pooled.recall[worst])}% of its {counted(clips[worst], 'clip')} "
+                f"were found, which is {shares[worst].sum():.0%} of {_loss(ranking)}.",
+                "Add clips of it from more speakers, or merge or drop it with corpus.classes.",
+                "confusion",
+            ),
         )
 
 
@@ -141,12 +153,15 @@ def _hard_speaker(ranking: Ranking) -> Causes:
     # The question is about this one speaker, so the clips are the units.
     gap = contrast(errors.assign(unit=errors.index), own)
     if gap and gap.difference > 0 and gap.p_value is not None and gap.p_value * len(excess) < LEVEL:
-        yield excess.max(), Limit(
-            f"Speaker “{name}” is hard",
-            f"That speaker has {own.mean():.0%} of the clips, but {ranking.blame[own].sum():.0%} "
-            f"of {_loss(ranking)}.",
-            "Listen for what sets those recordings or labels apart, and add speakers like that one.",
-            "rated-speakers" if ranking.target.rating else "speakers",
+        yield (
+            excess.max(),
+            Limit(
+                f"Speaker “{name}” is hard",
+                f"That speaker has {own.mean():.0%} of the clips, but {ranking.blame[own].sum():.0%} "
+                f"of {_loss(ranking)}.",
+                "Listen for what sets those recordings or labels apart, and add speakers like that one.",
+                "rated-speakers" if ranking.target.rating else "speakers",
+            ),
         )
 
 
@@ -157,13 +172,18 @@ def _speaker_offsets(ranking: Ranking) -> Causes:
     errors = pd.Series(own.predicted - own.true)
     speakers = errors.groupby(ranking.errors["speaker"])
     if 1 < speakers.ngroups < len(errors) and errors.any():
-        within = ((errors - speakers.transform("mean")) ** 2).sum() / (len(errors) - speakers.ngroups)
+        within = ((errors - speakers.transform("mean")) ** 2).sum() / (
+            len(errors) - speakers.ngroups
+        )
         share = 1 - within / (errors**2).mean()
-        yield share, Limit(
-            f"Voices shift the predicted {own.name}",
-            f"{share:.0%} of {_loss(ranking)} is an offset that all of a speaker's clips share.",
-            "Add speakers, and trust changes within a speaker more than levels across speakers.",
-            "rated-speakers",
+        yield (
+            share,
+            Limit(
+                f"Voices shift the predicted {own.name}",
+                f"{share:.0%} of {_loss(ranking)} is an offset that all of a speaker's clips share.",
+                "Add speakers, and trust changes within a speaker more than levels across speakers.",
+                "rated-speakers",
+            ),
         )
 
 
@@ -172,30 +192,36 @@ def _hard_group(breakdown: Breakdown) -> Causes:
     for group in breakdown.groups:
         if group.significant and group.gap and group.gap.difference > 0:
             size = group.gap.difference
-            yield _excess(ranking)[group.rows].sum(), Limit(
-                f"Scores are lower where {breakdown.attribute} is “{group.name}”",
-                f"There, the {target.metric} for {target.title} is "
-                f"{target.show(score_of(group.scores))}. "
-                + (
-                    f"The mean error is {size:#.3g} larger than elsewhere"
-                    if target.rating
-                    else f"That is {percent(size)} points lower than elsewhere on the same classes"
-                )
-                + ", which is more than noise.",
-                "Add such clips to training, and check how they were recorded and labelled.",
-                "attributes",
+            yield (
+                _excess(ranking)[group.rows].sum(),
+                Limit(
+                    f"Scores are lower where {breakdown.attribute} is “{group.name}”",
+                    f"There, the {target.metric} for {target.title} is "
+                    f"{target.show(score_of(group.scores))}. "
+                    + (
+                        f"The mean error is {size:#.3g} larger than elsewhere"
+                        if target.rating
+                        else f"That is {percent(size)} points lower than elsewhere on the same classes"
+                    )
+                    + ", which is more than noise.",
+                    "Add such clips to training, and check how they were recorded and labelled.",
+                    "attributes",
+                ),
             )
 
 
 def _rising(curve: Curve) -> Causes:
     if curve.answer == "rising":
         target, (half, whole) = curve.target, curve.sizes[[curve.half, -1]]
-        yield curve.gain / (1 - curve.scores[curve.half]), Limit(
-            "The learning curve is still rising",
-            f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} raised a simple model's "
-            f"{target.metric} for {target.title} by {target.show_difference(curve.gain)}.",
-            f"Record more {curve.unit}.",
-            "learning",
+        yield (
+            curve.gain / (1 - curve.scores[curve.half]),
+            Limit(
+                "The learning curve is still rising",
+                f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} raised a simple model's "
+                f"{target.metric} for {target.title} by {target.show_difference(curve.gain)}.",
+                f"Record more {curve.unit}.",
+                "learning",
+            ),
         )
 
 

@@ -41,7 +41,9 @@ def dispute(systems: list[SystemScores], clips: pd.DataFrame) -> pd.DataFrame:
         if classes := {name: own.classes for name, own in part.items() if own.classes}:
             found.append(_of_classes(classes, clips))
         for rating in dict.fromkeys(name for own in part.values() for name in own.ratings):
-            rated = {name: own.ratings[rating] for name, own in part.items() if rating in own.ratings}
+            rated = {
+                name: own.ratings[rating] for name, own in part.items() if rating in own.ratings
+            }
             found.append(_of_rating(rated))
     table = pd.concat(found).sort_values("log_odds", ascending=False, kind="stable")
     return table.assign(confident=table["log_odds"] >= math.log(CONFIDENT_ODDS))
@@ -52,7 +54,9 @@ def rank_suspects(disputes: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:
     again = disputes["id"].duplicated()
     others = disputes[again & disputes["disputed"]]
     also = (" Also disputed: " + others["target"] + ". " + others["evidence"]).groupby(others["id"])
-    table = disputes[~again].merge(clips.filter(["id", "path", "start", "end", "channel", "speaker"]))
+    table = disputes[~again].merge(
+        clips.filter(["id", "path", "start", "end", "channel", "speaker"])
+    )
     table["evidence"] += table["id"].map(also.sum()).fillna("").astype(str)
     kept = table["disputed"] | table["id"].isin(others["id"])
     table = table[kept | (table.index < math.ceil(LEAST_SHARE * len(clips)))]
@@ -98,12 +102,16 @@ def _of_classes(systems: dict[str, ClassScores], clips: pd.DataFrame) -> pd.Data
             suggested, of_suggested, table["label"], of_label, np.asarray(votes), strict=True
         )
     ]
-    found = table[["id", "label"]].astype(object).assign(
-        target=CLASS,
-        suggested=suggested.astype(object),
-        log_odds=np.log(of_suggested.clip(LEAST_PROBABILITY**2) / of_label),
-        disputed=of_suggested > of_label,
-        evidence=evidence,
+    found = (
+        table[["id", "label"]]
+        .astype(object)
+        .assign(
+            target=CLASS,
+            suggested=suggested.astype(object),
+            log_odds=np.log(of_suggested.clip(LEAST_PROBABILITY**2) / of_label),
+            disputed=of_suggested > of_label,
+            evidence=evidence,
+        )
     )
     # A model that never learnt a class would dispute all its clips.
     return found[(given >= 0) & _learnt(table, clips)].astype({"id": str})
@@ -122,7 +130,9 @@ def _of_rating(systems: dict[str, RatingScores]) -> pd.DataFrame:
     # The wider side, as the other may be cut off by the end of the scale.
     deviation = np.maximum(high - predicted, predicted - low).clip(1e-9) / DEVIATIONS
     digits = max(0, 2 - math.floor(math.log10(np.ptp(first.true) or 1)))
-    true, suggested, *ends = (np.round(each, digits) + 0.0 for each in (first.true, predicted, low, high))
+    true, suggested, *ends = (
+        np.round(each, digits) + 0.0 for each in (first.true, predicted, low, high)
+    )
     return pd.DataFrame(
         {
             "id": first.table["id"].to_numpy(),

@@ -9,6 +9,7 @@ from ser.bundle.settings import start_name
 from ser.bundle.storage import INDEX
 from ser.core.code import ROOT, digest_files, libraries_of, source_files
 from ser.core.files import file_digest, write_text
+from ser.core.libraries import main_versions
 from ser.core.params import Params
 from ser.core.registry import Registry
 from ser.corpora.registry import CORPORA
@@ -60,6 +61,8 @@ def write_fingerprints(package: str, params: Params, out: Path) -> None:
         lines += [f"weights {name_of(group)} {each}" for group in groups for each in weights[group]]
         if name == "start" and start and (index := bundle_folder(start) / INDEX).is_file():
             lines.append(f"bundle {file_digest(index)}")  # It holds the digest of each file.
+        if name == "report":
+            lines += [f"lists {library} {version}" for library, version in main_versions()]
         write_text(out / f"{name}.txt", "".join(f"{line}\n" for line in lines))
 
     for earlier in out.glob("groups/*.txt"):

@@ -7,8 +7,10 @@ import pandas as pd
 
 from ser.core import layout
 from ser.core.tables import count_rows, read_table, rows_by_id
+from ser.evaluation.classes import ClassScores
 from ser.evaluation.rounding import fraction
 from ser.evaluation.scoring import SystemScores
+from ser.explanation.learning_curve import Curve
 from ser.report.canvas import Axis, Chart
 
 MOST_FOLD_DOTS = 50
@@ -23,11 +25,14 @@ MARKERS = [(f"dots c{n}", shape) for shape in (DOT, SQUARE, TRIANGLE) for n in r
 
 
 def fold_boxes(systems: list[SystemScores], score: str) -> Chart:
-    folds = [100 * getattr(system.classes.by_fold, score) for system in systems]
-    names = Axis("", -0.5, len(systems) - 0.5, {n: system.name for n, system in enumerate(systems)})
-    percent = Axis.around("%", np.concatenate(folds), least_step=1)
-    chart = Chart(f"{score.upper()} of each fold", names, percent)
-    for place, values in enumerate(folds):
+    folds = {s.name: 100 * getattr(s.classes.by_fold, score) for s in systems if s.classes}
+    return boxes(f"{score.upper()} of each fold", "%", folds, least_step=1)
+
+
+def boxes(title: str, unit: str, folds: dict[str, np.ndarray], least_step: float) -> Chart:
+    names = Axis("", -0.5, len(folds) - 0.5, dict(enumerate(folds)))
+    chart = Chart(title, names, Axis.around(unit, np.concatenate([*folds.values()]), least_step))
+    for place, values in enumerate(folds.values()):
         _draw_box(chart, place, values)
     return chart
 
@@ -46,10 +51,10 @@ def _draw_box(chart: Chart, place: int, values: np.ndarray) -> None:
         chart.scatter(f"dots {colour}", DOT, spread, values)
 
 
-def reliability(system: SystemScores) -> Chart:
-    bins = system.classes.reliability
+def reliability(system: str, scores: ClassScores) -> Chart:
+    bins = scores.reliability
     x, y = Axis.around("mean confidence, %", [0, 100]), Axis.around("accuracy, %", [0, 100])
-    chart = Chart(f"{system.name}: ECE {fraction(bins.error)}", x, y)
+    chart = Chart(f"{system}: ECE {fraction(bins.error)}", x, y)
     chart.line("guide", [0, 100], [0, 100])
     chart.line("line c0", 100 * bins.confidence, 100 * bins.accuracy)
     chart.scatter("dots c0", DOT, 100 * bins.confidence, 100 * bins.accuracy)
@@ -66,6 +71,19 @@ def curve(stage: str, losses: pd.DataFrame) -> Chart:
     chart.line("band c0", [*epochs, *epochs[::-1]], [*least, *most[::-1]])
     chart.line("line c0", epochs, mean)
     chart.scatter("dots c0", DOT, epochs[-1:], mean[-1:])
+    return chart
+
+
+def learning_curve(own: Curve) -> Chart:
+    scale = 1 if own.target.rating else 100
+    scores, reaches = scale * own.scores, scale * np.nan_to_num(own.reaches)
+    low, high = (scores - reaches).clip(min(0, *scores)), (scores + reaches).clip(max=scale)
+    x = Axis.around(f"training {own.unit}", [0, *own.sizes], least_step=1)
+    y = Axis.around("CCC" if own.target.rating else "UAR, %", [*low, *high], scale / 100)
+    chart = Chart(own.target.rating or "Classes", x, y)
+    chart.line("band c0", [*own.sizes, *own.sizes[::-1]], [*low, *high[::-1]])
+    chart.line("line c0", own.sizes, scores)
+    chart.scatter("dots c0", DOT, own.sizes, scores)
     return chart
 
 

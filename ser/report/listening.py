@@ -1,5 +1,6 @@
 """The parts of the report that need the audio, of which they read a bounded sample."""
 
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -11,6 +12,7 @@ from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.core import layout
 from ser.core.tables import read_ids, read_record, rows_by_id, stream_sequences
+from ser.evaluation.classes import ClassScores
 from ser.evaluation.scoring import SystemScores
 from ser.report import media
 from ser.report.canvas import Axis, Chart
@@ -94,25 +96,27 @@ def _attention_chart(title: str, signal: np.ndarray, weights: np.ndarray) -> Cha
     return chart
 
 
-def mistakes(
-    data: Path, manifest: pd.DataFrame, systems: list[SystemScores]
-) -> dict[str, list[dict]]:
-    """Each system's most confident mistakes, with their sound."""
-    worst = {system.name: _most_confident_mistakes(system, manifest) for system in systems}
-    wanted = {clip["id"] for clips in worst.values() for clip in clips}
-    sounds = {
+def mistakes(manifest: pd.DataFrame, systems: dict[str, ClassScores]) -> dict[str, list[dict]]:
+    """Each system's most confident mistakes."""
+    found = {}
+    for name, scores in systems.items():
+        clips = scores.table[["id", "speaker", "label", "predicted"]]
+        wrong = clips.assign(confidence=scores.confidence)[~scores.correct]
+        worst = wrong.nlargest(MOST_MISTAKES, "confidence")
+        found[name] = worst.merge(manifest[["id", "path", "start"]]).to_dict("records")
+    return found
+
+
+def recordings(data: Path, clips: Iterable[dict]) -> dict[str, dict]:
+    """For each of these clips, by its id, a sound to play and where to find the original."""
+    wanted = {clip["id"]: clip for clip in clips}
+    return {
         clip: {
             "sound": media.sound(signal[: MOST_SECONDS * RATE], RATE),
             "cut_at": MOST_SECONDS if len(signal) > MOST_SECONDS * RATE else None,
+            # Only the file's name, as its folders may say more than the user wishes to share.
+            "file": PurePosixPath(wanted[clip]["path"]).name,
+            "start": None if pd.isna(start := wanted[clip]["start"]) else start,
         }
         for clip, signal in stream_sequences(data / layout.AUDIO, wanted)
     }
-    return {name: [clip | sounds[clip["id"]] for clip in clips] for name, clips in worst.items()}
-
-
-def _most_confident_mistakes(system: SystemScores, manifest: pd.DataFrame) -> list[dict]:
-    clips = system.table[["id", "speaker", "label", "predicted"]]
-    wrong = clips.assign(confidence=system.classes.confidence)[~system.classes.correct]
-    worst = wrong.nlargest(MOST_MISTAKES, "confidence").merge(manifest[["id", "path"]])
-    # Only the file's name, as its folders may say more about the user than they wish to share.
-    return [clip | {"file": PurePosixPath(clip["path"]).name} for clip in worst.to_dict("records")]

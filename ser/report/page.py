@@ -1,7 +1,8 @@
 """Gather the report's parts and fill in its template."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -9,14 +10,19 @@ import pandas as pd
 from ser.core import layout
 from ser.core.files import write_text
 from ser.core.tables import DataFolder, Record, read_ids, rows_by_id
+from ser.core.text import counted
 from ser.evaluation.marks import MARKS, MEANINGS, marked_systems
 from ser.evaluation.outputs import read_curves
-from ser.evaluation.rounding import NO_INTERVAL, fraction, percent
+from ser.evaluation.rounding import NO_INTERVAL, fraction, percent, points
 from ser.evaluation.scoring import SystemScores, read_systems
-from ser.report import charts, listening, scores
+from ser.explanation.explain import Explanation
+from ser.explanation.ranking import Ranking, interval_of, score_of
+from ser.explanation.suspects import CLASS, CONFIDENT_ODDS, write_suspects
+from ser.metadata.manifest import classes_of, ratings_of
+from ser.report import charts, listening, ratings, recipe, scores, verdict
 from ser.splits.parts import DEV, TEST, TRAIN, read_clips
 
-MOST_LINES = 50
+MOST_LINES, MOST_SUSPECTS = 50, 12
 SCHEMES = {
     "speaker": "split by speaker",
     "stratified": "stratified by class",
@@ -25,42 +31,79 @@ SCHEMES = {
 }
 
 
-def write_report(data: Path, names: Sequence[str], path: Path) -> None:
+def write_report(
+    data: Path, names: Sequence[str], path: Path, parameters: Mapping[str, Any] | None = None
+) -> None:
+    """Write the page, and the suspects' table beside it."""
     systems = read_systems(data, names)
     manifest, audio = read_clips(DataFolder(data)), data / layout.AUDIO
     rows_by_id(read_ids(audio), manifest["id"], audio)
+    classes = scores.largest_classes(manifest)
+    found = Explanation(data, systems, manifest, classes)
     summaries = {system.name: system.summary for system in systems}
-    # Where there is room for only one system, it is the one with the highest UAR.
-    lead = max(systems, key=lambda system: system.summary["uar"])
-    corpus, folds = lead.corpus, lead.folds
-    classes = scores.largest_classes(manifest["label"])
-    curves = [curve for system in systems for curve in read_curves(data, system)]
+    first, rated = found.rankings[0], [own for own in found.rankings if own.target.rating]
+    corpus, folds = first.lead.corpus, first.lead.folds
+    class_parts = (
+        {} if first.target.rating else _class_parts(data, manifest, systems, first, classes)
+    )
+    suspects = found.suspects[found.suspects["disputed"]].head(MOST_SUSPECTS).to_dict("records")
+    mistakes = [clip for own in class_parts.get("mistakes", {}).values() for clip in own]
     page = _template().render(
         corpus=corpus,
         protocol=_protocol(manifest, corpus, folds),
         warnings=[(MARKS[f], own, MEANINGS[f]) for f, own in marked_systems(summaries).items()],
         notes=_notes(corpus, folds, systems),
         systems=systems,
+        left_out=[name for name in names if name not in summaries],
         summaries=summaries,
-        lead=lead,
-        classes=classes,
+        lead=first.lead,
         clip_count=len(manifest),
-        class_count=manifest["label"].nunique(),
-        confusions={system.name: scores.confusion(system, classes) for system in systems},
-        class_scores={system.name: system.classes.by_class() for system in systems},
-        speakers=scores.speakers(systems, lead, classes),
-        fold_charts=[charts.fold_boxes(systems, score) for score in ("uar", "war")],
-        reliability_charts=[charts.reliability(system) for system in systems],
-        curve_charts=[charts.curve(stage, losses) for stage, losses in curves],
-        fusion=charts.fusion_view(data, manifest, classes),
-        spectra=listening.class_differences(data, manifest, classes),
-        attention=listening.attention(data, systems, classes),
-        mistakes=listening.mistakes(data, manifest, systems),
-        markers=charts.MARKERS,
-        most_lines=MOST_LINES,
-        no_interval=NO_INTERVAL,
+        found=found,
+        suspects=suspects,
+        recordings=listening.recordings(data, [*suspects, *mistakes]),
+        by_class=class_parts,
+        by_rating=_rating_parts(rated) if rated else {},
+        learning_charts=[charts.learning_curve(curve) for curve in found.curves],
+        parameters=recipe.parameters(parameters or {}),
+        versions=recipe.versions(systems),
     )
+    write_suspects(found.suspects, path.with_name(layout.SUSPECTS.name))
     write_text(path, page)
+
+
+def _class_parts(
+    data: Path,
+    manifest: pd.DataFrame,
+    systems: list[SystemScores],
+    ranking: Ranking,
+    classes: list[str],
+) -> dict[str, Any]:
+    own = {system.name: system.classes for system in systems if system.classes}
+    curves = [curve for system in systems for curve in read_curves(data, system)]
+    return {
+        "ranking": ranking,
+        "classes": classes,
+        "count": len(classes_of(manifest)),
+        "confusions": {name: scores.confusion(each, classes) for name, each in own.items()},
+        "recalls": {name: each.by_class() for name, each in own.items()},
+        "speakers": scores.speakers([*own.values()], own[ranking.lead.name], classes),
+        "folds": [charts.fold_boxes(systems, score) for score in ("uar", "war")],
+        "reliability": [charts.reliability(name, each) for name, each in own.items()],
+        "curves": [charts.curve(stage, losses) for stage, losses in curves],
+        "fusion": charts.fusion_view(data, manifest, classes),
+        "spectra": listening.class_differences(data, manifest, classes),
+        "attention": listening.attention(data, systems, classes),
+        "mistakes": listening.mistakes(manifest, own),
+    }
+
+
+def _rating_parts(rankings: list[Ranking]) -> dict[str, Any]:
+    return {
+        "rankings": rankings,
+        "scatter": [ratings.true_against_predicted(ranking) for ranking in rankings],
+        "folds": list(filter(None, map(ratings.fold_boxes, rankings))),
+        "speakers": ratings.speakers(rankings),
+    }
 
 
 def _template() -> jinja2.Template:
@@ -71,27 +114,33 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, fraction=fraction, counted=_counted)
+    environment.filters.update(percent=percent, fraction=fraction, points=points, counted=counted)
+    environment.filters.update(score=score_of, interval=interval_of, amount="{:#.3g}".format)
+    environment.globals.update(words=verdict, no_interval=NO_INTERVAL, most_lines=MOST_LINES)
+    environment.globals.update(markers=charts.MARKERS, most_points=charts.MOST_POINTS)
+    environment.globals.update(class_target=CLASS, confident_odds=CONFIDENT_ODDS)
     return environment.get_template("report.html")
 
 
 def _protocol(manifest: pd.DataFrame, corpus: Record, folds: Record) -> str:
     speakers = len(set(manifest["speaker"]) - {""})
+    classes, rated = len(classes_of(manifest)), [*ratings_of(manifest)]
     facts = [
         " + ".join(corpus["corpora"]),
-        _counted(len(manifest), "clip"),
-        _counted(manifest["label"].nunique(), "class", "classes"),
-        _counted(speakers, "speaker") if speakers else "speakers unknown",
+        counted(len(manifest), "clip"),
+        *([counted(classes, "class", "classes")] if classes else []),
+        *([f"rated for {', '.join(map(str, rated))}"] if rated else []),
+        counted(speakers, "speaker") if speakers else "speakers unknown",
         _division(manifest, folds),
     ]
     if corpus["skipped"]:
-        facts.append(f"{_counted(len(corpus['skipped']), 'file')} skipped")
+        facts.append(f"{counted(len(corpus['skipped']), 'file')} skipped")
     return " · ".join(facts)
 
 
 def _division(manifest: pd.DataFrame, folds: Record) -> str:
     if "split" not in manifest:
-        return f"{_counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}"
+        return f"{counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}"
     sizes = manifest["split"].value_counts()
     parts = [f"{sizes[part]:,} {part}" for part in (TRAIN, DEV, TEST) if part in sizes]
     return f"a given split: {', '.join(parts)}"
@@ -104,7 +153,3 @@ def _notes(corpus: Record, folds: Record, systems: list[SystemScores]) -> list[s
     if corpus["acted"]:
         notes.append("The emotions are acted. Expect lower scores on spontaneous speech.")
     return notes
-
-
-def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

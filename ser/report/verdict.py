@@ -1,0 +1,89 @@
+"""The report's answers, in plain words."""
+
+from ser.core.text import counted
+from ser.evaluation.paired import FEWEST_UNITS
+from ser.explanation.gaps import Group
+from ser.explanation.learning_curve import Curve
+from ser.explanation.ranking import Ranking
+
+
+def headline(ranking: Ranking) -> str:
+    name, title = ranking.lead.marked(f"“{ranking.lead.name}”"), ranking.target.title
+    if len(ranking.systems) == 1:
+        return f"For {title}, {name} is the only system."
+    return f"For {title}, the system {name} scores highest{' on dev' if ranking.on_dev else ''}."
+
+
+def against_chance(ranking: Ranking) -> str:
+    target, margin = ranking.target, ranking.score - ranking.chance
+    text = f"Its {'test ' if ranking.lead.is_split else ''}{target.metric} is "
+    text += target.show(ranking.score)
+    if ranking.interval:
+        text += " (95% interval {} to {})".format(*map(target.show, ranking.interval))
+    if target.rating:
+        text += ", where chance is 0 and full agreement is 1."
+    else:
+        side = "above" if margin >= 0 else "below"
+        text += f", {target.show_difference(abs(margin))} {side} chance"
+        text += f" ({target.show(ranking.chance)})."
+    if ranking.interval and ranking.interval[0] <= ranking.chance:
+        text += " This run does not show that it beats chance."
+    if raters := ranking.agreement:
+        text += f" One rater scores {target.show(raters['score'])} against the others."
+    return text
+
+
+def against_runner_up(ranking: Ranking) -> str:
+    if not (test := ranking.lead_test):
+        return ""
+    second = f"“{ranking.systems[1].name}”"
+    if test.identical:
+        return f"{second} gives the same answers."
+    size = ranking.target.show_difference(abs(test.difference))
+    if test.difference < 0:
+        subject = f"On test it trails {second} by {size}, which"
+    else:
+        subject = f"Its lead of {size} over {second}"
+    if test.units < FEWEST_UNITS:
+        units = counted(test.units, test.unit.removesuffix("s"))
+        return f"{subject} cannot be told from noise with {units}."
+    noise = "is more than noise" if test.significant else "may be noise"
+    among = "" if test.unit == "speakers" else ", for these voices"
+    return f"{subject} {noise} ({p_value(test.p_value)}{among})."
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def gap(group: Group) -> str:
+    if not group.gap:
+        return "nothing to compare"
+    if group.p_value is None:
+        return "too few speakers to tell"
+    if not group.significant:
+        return f"may be noise ({p_value(group.p_value)})"
+    side = "worse" if group.gap.difference > 0 else "better"
+    return f"{side}, by more than noise ({p_value(group.p_value)})"
+
+
+def more_data(curve: Curve) -> tuple[str, str]:
+    """The answer to "would more data help?", and its evidence."""
+    target, (half, whole) = curve.target, curve.sizes[[curve.half, -1]]
+    change = "raised" if curve.gain >= 0 else "lowered"
+    evidence = (
+        f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} {change} the "
+        f"{target.metric} by {target.show_difference(abs(curve.gain))}"
+    )
+    if curve.gain_reach >= 0:
+        evidence += f", give or take {target.show_difference(curve.gain_reach)}"
+    evidence += "."
+    if curve.clips < curve.corpus_clips:
+        evidence += f" The curve uses {curve.clips:,} of {curve.corpus_clips:,} clips."
+    answer = {
+        "rising": f"Yes, more {curve.unit} should help: the curve is still rising.",
+        "flat": f"Little: the curve has levelled off, so more such {curve.unit} would gain little.",
+        "unclear": "This run cannot tell: the last rise is within noise, but may be worth having.",
+        "beyond": "This curve cannot tell: its sample ends long before the corpus does.",
+    }[curve.answer]
+    return answer, evidence
