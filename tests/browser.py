@@ -13,10 +13,14 @@ from pathlib import Path
 
 import pytest
 
+ANSWERS = ("verdict", "systems", "suspects", "cues", "learning", "recipe")
 SECTIONS = (
-    *("systems", "confusion", "folds", "classes", "speakers", "reliability"),
+    *ANSWERS,
+    *("confusion", "folds", "classes", "speakers", "reliability"),
     *("curves", "fusion", "spectra", "attention", "mistakes"),
 )
+RATING_SECTIONS = (*ANSWERS, "ratings", "rated-folds", "rated-speakers")
+WITHOUT_FIGURES = ("verdict", "suspects", "cues", "recipe", "mistakes")
 FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"),
@@ -57,7 +61,7 @@ addEventListener("load", async () => {
     overflow: page.scrollWidth - page.clientWidth,
     foreign: all("script, img, iframe, link, object").length - 1,
     links: all("[src], [href]").map(e => e.getAttribute("src") ?? e.getAttribute("href"))
-      .filter(url => !url.startsWith("data:")),
+      .filter(url => !url.startsWith("data:") && !(url[0] == "#" && all(url).length)),
   });
   console.log(`found:${btoa(unescape(encodeURIComponent(found)))}:`);
 });
@@ -72,7 +76,7 @@ def check_report(path, sections=SECTIONS, width=1280):
     found = inspect(path, width)
     assert set(sections) <= set(found["figures"])
     for section, drawn in found["figures"].items():
-        assert all(drawn) and (drawn or section == "mistakes"), f"{section}: {drawn}"
+        assert all(drawn) and (drawn or section in WITHOUT_FIGURES), f"{section}: {drawn}"
     assert all(seconds > 0 for seconds in found["sounds"])
     assert not found["links"], "the page needs other files"
     assert not found["foreign"], "text became markup"

@@ -1,15 +1,22 @@
 """A made-up `data/` folder, as the stages leave it for scoring and the report."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from ser.core.tables import write_sequences, write_table
+from ser.core.tables import write_sequences, write_table, write_vectors
+from ser.metadata.manifest import classes_of, predicted_columns, ratings_of
 
 RATE = 16_000
 ATTENTION = {"system": "scbamm", "audio": {"trim": True, "normalize": True}}
 LABELS = ("anger", "joy", "sadness")
 SYSTEMS = ("baseline", "fusion", "scbamm")
+EGEMAPS = [
+    f"{descriptor}_amean"
+    for descriptor in ("F0semitoneFrom27.5Hz_sma3nz", "loudness_sma3", "jitterLocal_sma3nz")
+]
 AWKWARD_LABELS = ("<img src=x onerror=alert(1)>", "$x^2$ [red]", "生气", "=1+1", "a&b\"'")
 
 
@@ -23,6 +30,14 @@ def make_clips(speakers=4, labels=LABELS, takes=4):
         for take in range(takes)
     ]
     return pd.DataFrame(rows, columns=["id", "speaker", "fold", "label"])
+
+
+def with_ratings(clips, names=("arousal", "valence"), classes=True):
+    """Ratings from 1 to 5 that have nothing to do with the classes. The first clip has none."""
+    values = np.random.default_rng(0).normal(3, 0.7, (len(names), len(clips))).clip(1, 5)
+    values[:, 0] = np.nan if classes else values[:, 0]
+    ratings = {f"rating_{name}": own for name, own in zip(names, values, strict=True)}
+    return clips.assign(**ratings, label=clips["label"] if classes else "")
 
 
 def make_split(clips, dev, test):
@@ -39,7 +54,15 @@ def rows_of(clips, part):
 
 
 def make_predictions(clips, skill=1.5, seed=0, classes=None):
-    classes = np.array(classes or sorted(set(clips["label"])))
+    for place, (name, true) in enumerate(ratings_of(clips).items()):
+        noise = np.random.default_rng([seed, place]).normal(0, 0.45 / skill, len(clips))
+        ends = np.add.outer(true.fillna(3).to_numpy() + noise, np.array([0, -0.74, 0.74]) / skill)
+        clips = clips.assign(
+            **{name: true}, **dict(zip(predicted_columns(name), ends.T, strict=True))
+        )
+    if not classes_of(clips):
+        return clips.assign(predicted="")
+    classes = np.array(classes or classes_of(clips))
     logits = np.random.default_rng(seed).normal(size=(len(clips), len(classes)))
     odds = np.exp(logits + skill * (clips["label"].to_numpy()[:, None] == classes))
     probabilities = odds / odds.sum(axis=1, keepdims=True)
@@ -49,6 +72,7 @@ def make_predictions(clips, skill=1.5, seed=0, classes=None):
 
 def write_predictions(data, system, table, transductive=False, notes=()):
     record = {"transductive": transductive, "notes": list(notes)}
+    record["ratings"] = [*ratings_of(table)] if system.endswith(("baseline", "best")) else []
     if system == "fusion":
         record["stages"] = ["pretrain", "finetune", "fusion", "svm"]
     write_table(data / "predictions" / f"{system}.parquet", table, record)
@@ -66,6 +90,7 @@ def write_scored(data, clips, systems=SYSTEMS, overlap=False, **corpus):
     write_table(data / "manifest.parquet", manifest, record | corpus)
     folds = {"scheme": "speaker", "count": clips["fold"].nunique(), "speakers_overlap": overlap}
     write_table(data / "folds.parquet", clips.filter(["id", "fold", "split"]), folds)
+    (data / "groups.json").write_text("{}")
     for seed, system in enumerate(systems):
         write_predictions(data, system, make_predictions(rows_of(clips, "test"), seed=seed))
         if len(dev := rows_of(clips, "dev")):
@@ -100,11 +125,21 @@ def write_views(data, clips):
     write_sequences(data / "views" / "attention.parquet", weights, ATTENTION)
 
 
+def write_features(data, clips, values, columns, group="egemaps"):
+    rows = zip(clips["id"], values, strict=True)
+    write_vectors(data / "features" / f"{group}.parquet", rows, columns, {})
+    (data / "groups.json").write_text(json.dumps({group: ""}))
+
+
 def write_everything(data, clips, seconds=0.5, **corpus):
     write_scored(data, clips, **corpus)
     write_curves(data)
     write_audio(data, clips, seconds)
     write_views(data, rows_of(clips, "test"))
+    kinds = pd.factorize(clips["label"], sort=True)[0]
+    values = np.random.default_rng(0).normal(size=(len(clips), len(EGEMAPS)))
+    values[:, 0] += 3 * kinds + 3 * ratings_of(clips).fillna(3).sum(axis=1)
+    write_features(data, clips, values, EGEMAPS)
 
 
 def rewrite_rows(path, choose):

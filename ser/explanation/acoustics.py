@@ -1,4 +1,4 @@
-"""The eGeMAPS features that carry each class or rating: chosen on some speakers, checked on others."""
+"""The eGeMAPS features behind each class or rating: chosen on some speakers, checked on others."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 
 from ser.core.tables import read_table, rows_by_id
 from ser.evaluation.paired import LEVEL
-from ser.explanation.egemaps_names import readable_name
+from ser.explanation.egemaps_names import SIGNED_VARIATION, readable_name
 from ser.explanation.ranking import Target
 from ser.explanation.sides import held_out_sides, recordings_of, sessions_of
 
@@ -52,6 +52,7 @@ def find_cues(
 ) -> list[Cues]:
     features = read_table(table)[0]
     features = features.iloc[rows_by_id(features["id"], clips["id"], table)].drop(columns="id")
+    features = features.drop(columns=[name for name in features if SIGNED_VARIATION.match(name)])
     features = features.reset_index(drop=True).astype(float)
     found = []
     for target in [*([Target()] if classes else []), *map(Target, ratings)]:

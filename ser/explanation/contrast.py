@@ -9,6 +9,8 @@ from scipy.special import ndtr, stdtr
 FEWEST_UNITS = 3
 """On each side. Two speakers agree by luck too often."""
 
+NO_VARIANCE = 1e-20
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -24,25 +26,29 @@ def contrast(errors: pd.DataFrame, inside: np.ndarray) -> Contrast | None:
     """`errors` is as in a `Ranking`. None if the two sides have no stratum to compare in.
 
     A speaker may be on one side, as with gender, or on both, as with language. The jackknife
-    leaves each out of both sides at once, so it is Welch's test for the one and paired for the other.
+    leaves each out of both sides at once, which gives Welch's test or a paired one.
     """
-    table = errors.assign(inside=inside)
-    units = table.groupby(["stratum", "inside"])["unit"].nunique().unstack(fill_value=0)
-    fewest = units.reindex(columns=[False, True], fill_value=0).min(axis=1)
+    unit, stratum, error = (errors[name].to_numpy() for name in ("unit", "stratum", "error"))
+    cell, cells = 2 * stratum + inside, 2 * (stratum.max() + 1)
+    units_in = np.bincount(np.unique(unit * cells + cell) % cells, minlength=cells)
+    fewest = units_in.reshape(-1, 2).min(axis=1)
     # A class that one speaker has on a side would stand or fall with that speaker.
-    testable = bool((fewest >= 2).any())
-    shared = fewest.index[fewest >= (2 if testable else 1)]
-    if shared.empty:
+    shared = fewest >= (2 if fewest.max() >= 2 else 1)
+    if not (strata := int(shared.sum())):
         return None
-    table = table[table["stratum"].isin(shared)]
-    cells = table.groupby(["stratum", "inside"])["error"]
-    table = table.assign(clips=cells.transform("size"), mean=cells.transform("mean"))
-    table["weight"] = np.where(table["inside"], 1, -1) / table["clips"] / len(shared)
-    difference = float(table["weight"] @ table["error"])
-    if not testable or table.groupby("inside")["unit"].nunique().min() < FEWEST_UNITS:
-        return Contrast(difference, len(shared), None)
-    p_value = max(_by_unit(table, difference), _by_clip(table, difference))
-    return Contrast(difference, len(shared), p_value)
+    unit, cell, error, inside = (own[shared[stratum]] for own in (unit, cell, error, inside))
+    weight = np.where(inside, 1, -1) / _count(cell) / strata
+    difference = float(weight @ error)
+    if fewest.max() < 2 or min(len(np.unique(unit[s])) for s in (inside, ~inside)) < FEWEST_UNITS:
+        return Contrast(difference, strata, None)
+    # How far the difference moves without each clip's unit.
+    shift = weight * (error - _mean(cell, error)) / (1 - _count(unit * cells + cell) / _count(cell))
+    # As a few speakers can agree by luck, the p-value is at least that of independent clips.
+    by_clip = weight**2 @ _mean(cell // 2, (error - _mean(cell // 2, error)) ** 2)
+    least = 2 * ndtr(-abs(difference) / np.sqrt(by_clip)) if by_clip > NO_VARIANCE else 1
+    return Contrast(
+        difference, strata, float(max(_by_unit(difference, unit, weight, shift), least))
+    )
 
 
 def holm(p_values: list[float]) -> np.ndarray:
@@ -53,31 +59,26 @@ def holm(p_values: list[float]) -> np.ndarray:
     return adjusted
 
 
-def _by_unit(table: pd.DataFrame, difference: float) -> float:
-    own = table.groupby(["unit", "stratum", "inside"])["error"].transform("size")
-    shift = table["weight"] * (table["error"] - table["mean"]) / (1 - own / table["clips"])
-    units = (
-        table.assign(shift=shift, weight=table["weight"].abs())
-        .groupby("unit")
-        .agg(
-            shift=("shift", "sum"),
-            weight=("weight", "sum"),
-            always=("inside", "min"),
-            ever=("inside", "max"),
-        )
-    )
+def _by_unit(difference: float, unit: np.ndarray, weight: np.ndarray, shift: np.ndarray) -> float:
+    shifts, weights = np.bincount(unit, shift), np.bincount(unit, abs(weight))
+    inside, outside = (np.bincount(unit, side) > 0 for side in (weight > 0, weight < 0))
     variances, freedoms = [], []
-    for _, kind in units.groupby(["always", "ever"]):
-        variances.append((kind["shift"] ** 2).sum() * max(len(kind) - 1, 1) / len(kind))
-        # A speaker with most of the clips makes the others count for less.
-        freedoms.append(max(kind["weight"].sum() ** 2 / (kind["weight"] ** 2).sum() - 1, 1))
-    if (variance := sum(variances)) < 1e-20:
+    for kind in (inside & ~outside, outside & ~inside, inside & outside):
+        if count := kind.sum():
+            variances.append(shifts[kind] @ shifts[kind] * max(count - 1, 1) / count)
+            # A speaker with most of the clips makes the others count for less.
+            freedoms.append(max(weights[kind].sum() ** 2 / (weights[kind] @ weights[kind]) - 1, 1))
+    if (variance := sum(variances)) < NO_VARIANCE:
         return 0
     freedom = variance**2 / np.sum(np.square(variances) / freedoms)  # Satterthwaite's
     return float(2 * stdtr(freedom, -abs(difference) / np.sqrt(variance)))
 
 
-def _by_clip(table: pd.DataFrame, difference: float) -> float:
-    """The p-value if clips were independent. It is a floor, as a few speakers can agree by luck."""
-    variance = table["weight"] ** 2 @ table.groupby("stratum")["error"].transform("var")
-    return float(2 * ndtr(-abs(difference) / np.sqrt(variance))) if variance > 1e-20 else 1
+def _count(groups: np.ndarray) -> np.ndarray:
+    """For each clip, the size of its group."""
+    _, places, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    return counts[places]
+
+
+def _mean(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]

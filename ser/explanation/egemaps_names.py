@@ -8,8 +8,8 @@ DESCRIPTORS = {
     "jitterLocal": "Jitter",
     "shimmerLocaldB": "Shimmer",
     "HNRdBACF": "Harmonics-to-noise ratio",
-    "logRelF0-H1-H2": "First harmonic over the second (H1–H2)",
-    "logRelF0-H1-A3": "First harmonic over formant 3 (H1–A3)",
+    "logRelF0-H1-H2": "First harmonic over the second (H1-H2)",
+    "logRelF0-H1-A3": "First harmonic over formant 3 (H1-A3)",
     **{f"F{n}frequency": f"Frequency of formant {n}" for n in (1, 2, 3)},
     **{f"F{n}bandwidth": f"Bandwidth of formant {n}" for n in (1, 2, 3)},
     **{f"F{n}amplitudeLogRelF0": f"Relative level of formant {n}" for n in (1, 2, 3)},
@@ -17,8 +17,8 @@ DESCRIPTORS = {
     "spectralFlux": "Spectral flux",
     "alphaRatio": "Energy above 1 kHz over that below (alpha ratio)",
     "hammarbergIndex": "Peak below 2 kHz over that above (Hammarberg index)",
-    "slope0-500": "Spectral slope, 0–500 Hz",
-    "slope500-1500": "Spectral slope, 500–1,500 Hz",
+    "slope0-500": "Spectral slope, 0 to 500 Hz",
+    "slope500-1500": "Spectral slope, 500 to 1,500 Hz",
 }
 FRAMES = {"": "", "V": ", voiced", "UV": ", unvoiced"}
 STATISTICS = {
@@ -43,6 +43,10 @@ WHOLE_CLIP = {
     "equivalentSoundLevel_dBp": "Sound level",
 }
 COLUMN = re.compile(r"(.+?)(U?V|)(\d+-\d+|)_sma3(?:nz)?_(.+)")
+SIGNED_VARIATION = re.compile(
+    "(mfcc|HNR|logRelF0|F.amplitude|alphaRatio|hammarbergIndex|slope).*_stddevNorm"
+)
+"""A deviation over a mean that may be negative or near zero. Its direction says nothing."""
 
 
 def readable_name(column: str) -> str:

@@ -67,7 +67,7 @@ def break_down(rankings: list[Ranking], clips: pd.DataFrame) -> list[Breakdown]:
 
 
 def grouped(values: pd.Series) -> pd.Categorical:
-    """Each clip's group, with numbers in order or in ranges, and rare values pooled. "" has none."""
+    """Each clip's group, if it has a value. Many numbers become ranges; rare values are pooled."""
     known = values[values != ""].reset_index(drop=True)
     numbers = pd.to_numeric(known.str.replace(",", "."), errors="coerce")
     if len(known) and np.isfinite(numbers).all():

@@ -1,12 +1,12 @@
 """Would more data help? A cheap ridge head, fitted on more and more of the training speakers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_factor, cho_solve
 from scipy.special import stdtrit
 
 from ser.core.tables import read_ids, rows_by_id, stream_rows
@@ -15,11 +15,11 @@ from ser.evaluation.metrics import Outcomes, Tally
 from ser.evaluation.ratings import Sums
 from ser.explanation.ranking import Target
 from ser.explanation.sides import held_out_sides, recordings_of, sessions_of
+from ser.explanation.simple_model import linear_kernel, ridge_answers
 
 MOST_CLIPS, MOST_COLUMNS, FEWEST_CLIPS = 3000, 4096, 10
 FOLDS, DRAWS = 5, 4
 SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
-PENALTY, MOST_DEVIATIONS = 0.3, 5
 MOST_UNITS = 50
 """More speakers or recordings than this are left out in as many groups, for the intervals."""
 
@@ -49,14 +49,19 @@ class Curve:
         return float(self.scores[-1] - self.scores[self.half])
 
     @property
-    def answer(self) -> Literal["rising", "flat", "unclear", "beyond"]:
+    def last_gain(self) -> float:
+        return float(self.scores[-1] - self.scores[-2])
+
+    @property
+    def answer(self) -> Literal["rising", "slowing", "flat", "unclear", "beyond"]:
         """`beyond` is for a sample so small that its curve ends well before the corpus's would."""
-        if self.gain + self.gain_reach < WORTHWHILE:
+        if self.gain + self.gain_reach < WORTHWHILE or self.gain_reach < self.gain < WORTHWHILE:
             return "flat"
         if 2 * self.clips < self.corpus_clips:
             return "beyond"
         if self.gain > self.gain_reach:
-            return "rising" if self.gain >= WORTHWHILE else "flat"
+            doublings = np.log2(self.sizes[-1] / self.sizes[-2])
+            return "rising" if self.last_gain / doublings >= WORTHWHILE else "slowing"
         return "unclear"
 
 
@@ -95,87 +100,55 @@ def _curves(
     by_speaker = min(len(set(sessions[~held])) for held in folds) > 1
     units = sessions if by_speaker else recordings_of(clips)
     fewest = min(len(set(units[~held])) for held in folds)
-    counts = sorted({max(round(share * fewest), 1) for share in SHARES} - {fewest})
-    if not counts:
+    if not (counts := sorted({max(round(share * fewest), 1) for share in SHARES} - {fewest})):
         return []
     truths = [target.truth(clips) for target in targets]
-    truths = [t.to_numpy(float) if t.dtype.kind == "f" else pd.factorize(t)[0] for t in truths]
+    values = [t.to_numpy(float) if t.dtype.kind == "f" else pd.factorize(t)[0] for t in truths]
     counted = pd.factorize(clips["speaker"])[0] if by_speaker else np.arange(len(clips))
-
-    # The last point has all of a fold's training clips, so its draws are all the same.
-    answers = np.zeros((len(counts) + 1, DRAWS, len(targets), len(clips)))
-    sizes, random = np.zeros(len(counts) + 1), np.random.default_rng(0)
+    answers = np.zeros((len(targets), len(counts) + 1, DRAWS, len(clips)))
+    sizes, random = np.zeros((len(counts) + 1, DRAWS)), np.random.default_rng(0)
     for held in folds:
-        kernel, test, pool = _kernel(features, ~held), np.flatnonzero(held), np.flatnonzero(~held)
-        orders = [random.permutation(np.unique(units[pool])) for _ in range(DRAWS // 2)]
-        orders += [order[::-1] for order in orders]  # So that each speaker is in as many halves.
-        answers[-1][..., test] = _ridge(kernel, pool, test, truths)
-        sizes[-1] += len(set(counted[pool])) / len(folds)
-        for point, count in enumerate(counts):
-            for draw, order in enumerate(orders):
-                train = np.flatnonzero(np.isin(units, order[:count]) & ~held)
-                answers[point, draw][:, test] = _ridge(kernel, train, test, truths)
-                sizes[point] += len(set(counted[train])) / len(folds) / DRAWS
+        kernel = linear_kernel(features, ~held)
+        for point, draws, train in _training_sets(units, held, counts, random):
+            answers[:, point, draws][..., held] = ridge_answers(kernel, train, held, values)[
+                :, None
+            ]
+            sizes[point, draws] += len(set(counted[train])) / len(folds)
 
-    tested = np.any(folds, axis=0)
-    voices = (sessions if sessions.any() else units)[tested]
-    voices = pd.factorize(voices)[0] % MOST_UNITS
-    half = int(abs(np.log(2 * sizes[:-1] / sizes[-1])).argmin())
+    tested, points = np.any(folds, axis=0), sizes.mean(axis=1)
+    voices = pd.factorize((sessions if sessions.any() else units)[tested])[0] % MOST_UNITS
+    half = int(abs(np.log(2 * points[:-1] / points[-1])).argmin())
     curves = []
-    for place, (target, truth) in enumerate(zip(targets, truths, strict=True)):
-        own = answers[:, :, place][..., tested]
-        scores = np.mean(
-            [[_scores(truth[tested], each, voices) for each in d] for d in own], axis=1
+    for target, truth, own in zip(targets, values, answers[..., tested], strict=True):
+        scores = np.apply_along_axis(_scores, -1, own, truth[tested], voices).mean(axis=1)
+        curve = Curve(
+            target,
+            unit="speakers" if by_speaker else "clips",
+            sizes=points,
+            scores=scores[:, 0],
+            reaches=np.array([_reach(point, voices) for point in scores]),
+            half=half,
+            gain_reach=_reach(scores[-1] - scores[half], voices),
+            clips=len(clips),
+            corpus_clips=corpus_clips,
         )
-        curves.append(
-            Curve(
-                target,
-                "speakers" if by_speaker else "clips",
-                sizes,
-                scores[:, 0],
-                np.array([_reach(point, voices) for point in scores]),
-                half,
-                _reach(scores[-1] - scores[half], voices),
-                len(clips),
-                corpus_clips,
-            )
-        )
+        curves.append(curve)
     return curves
 
 
-def _kernel(features: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """Of features that are standardised on the training clips. Its diagonal there averages 1."""
-    own = features[train]
-    scaled = features - own.mean(axis=0)
-    scaled /= own.std(axis=0) + np.float32(1e-6)
-    scaled.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS, out=scaled)
-    kernel = scaled @ scaled.T
-    return kernel / max(kernel.diagonal()[train].mean(), np.float32(1e-6)) + 1  # The 1 is the bias.
+def _training_sets(
+    units: np.ndarray, held: np.ndarray, counts: list[int], random: np.random.Generator
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """A point of the curve, which of its draws, and the clips to fit on."""
+    orders = [random.permutation(np.unique(units[~held])) for _ in range(DRAWS // 2)]
+    orders += [order[::-1] for order in orders]  # So that each speaker is in as many halves.
+    for point, count in enumerate(counts):
+        for draw, order in enumerate(orders):
+            yield point, slice(draw, draw + 1), np.isin(units, order[:count]) & ~held
+    yield len(counts), slice(None), ~held
 
 
-def _ridge(
-    kernel: np.ndarray, train: np.ndarray, test: np.ndarray, truths: list[np.ndarray]
-) -> np.ndarray:
-    """Each target's answers for the test clips: a rating, or the number of a class."""
-    system = kernel[np.ix_(train, train)]
-    system[np.diag_indices(len(train))] += PENALTY
-    factor, across = cho_factor(system, check_finite=False), kernel[np.ix_(test, train)]
-
-    def predict(wanted: np.ndarray) -> np.ndarray:
-        mean = wanted.mean(axis=0)
-        return across @ cho_solve(factor, (wanted - mean).astype(np.float32)) + mean
-
-    answers = []
-    for truth in truths:
-        if truth.dtype.kind == "f":
-            answers.append(predict(truth[train]))
-        else:  # Dividing by each class's size makes all count alike, as in UAR.
-            classes, sizes = np.unique(truth[train], return_counts=True)
-            answers.append(classes[predict((truth[train, None] == classes) / sizes).argmax(axis=1)])
-    return np.array(answers)
-
-
-def _scores(truth: np.ndarray, answers: np.ndarray, voices: np.ndarray) -> np.ndarray:
+def _scores(answers: np.ndarray, truth: np.ndarray, voices: np.ndarray) -> np.ndarray:
     """The score of all the clips and then, if there are several voices, that without each."""
     left_out = np.eye(voices.max() + 1) if voices.any() else np.zeros((0, 1))
     subsets = np.vstack([np.ones(left_out.shape[1]), 1 - left_out])

@@ -29,9 +29,8 @@ class Limit:
     section: str
     """The part of the report that shows more."""
 
-
-Causes = Iterator[tuple[float, Limit]]
-"""Each limit with the share of the score's shortfall that it accounts for."""
+    share: float = 0
+    """How much of the score's shortfall it accounts for, roughly."""
 
 
 def find_limits(
@@ -44,7 +43,7 @@ def find_limits(
         causes += [*_hard_speaker(ranking), *_speaker_offsets(ranking)]
         causes += [c for own in gaps if own.ranking is ranking for c in _hard_group(own)]
         causes += [c for own in curves if own.target == ranking.target for c in _rising(own)]
-        costs += [(s * (1 - ranking.score), limit) for s, limit in causes if s >= LEAST_SHARE]
+        costs += [(c.share * (1 - ranking.score), c) for c in causes if c.share >= LEAST_SHARE]
     limits = [*_doubts(rankings[0]), *(limit for _, limit in sorted(costs, key=lambda c: -c[0]))]
     one_a_section: dict[str, Limit] = {}
     for limit in limits:
@@ -73,44 +72,40 @@ def _doubts(ranking: Ranking) -> Iterator[Limit]:
         )
 
 
-def _raters(ranking: Ranking) -> Causes:
+def _raters(ranking: Ranking) -> Iterator[Limit]:
     if not (raters := ranking.agreement) or ranking.score >= 1:
         return
     # Only a model that is about as good as a person is held back by what people dispute.
     if raters["score"] <= (ranking.interval or [ranking.score])[-1]:
         target = ranking.target
-        yield (
-            0.5,
-            Limit(
-                "The raters disagree",
-                f"On {target.title}, one rater scores a {target.metric} of "
-                f"{target.show(raters['score'])} against the others, and {ranking.lead.name} scores "
-                f"{target.show(ranking.score)}. Much of what is left may be the labels' own noise.",
-                "More raters a clip, or clearer instructions, may gain more than a better model.",
-                "ratings" if target.rating else "systems",
-            ),
+        yield Limit(
+            "The raters disagree",
+            f"On {target.title}, one rater scores a {target.metric} of "
+            f"{target.show(raters['score'])} against the others, and {ranking.lead.name} scores "
+            f"{target.show(ranking.score)}. Much of what is left may be the labels' own noise.",
+            "More raters a clip, or clearer instructions, may gain more than a better model.",
+            "ratings" if target.rating else "systems",
+            share=0.5,
         )
 
 
-def _suspect_labels(ranking: Ranking, disputes: pd.DataFrame) -> Causes:
+def _suspect_labels(ranking: Ranking, disputes: pd.DataFrame) -> Iterator[Limit]:
     own = disputes[(disputes["target"] == (ranking.target.rating or CLASS)) & disputes["confident"]]
     suspect = ranking.errors["id"].isin(own["id"]).to_numpy()
     if suspect.sum() >= FEWEST_CLIPS:
         share = ranking.blame[suspect].sum()
         # Some confident disputes are the models' own mistakes.
-        yield (
-            share / 2,
-            Limit(
-                "Suspect labels",
-                f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
-                f"{share:.0%} of {_loss(ranking)}.",
-                "Listen to them, and correct the labels that are wrong.",
-                "suspects",
-            ),
+        yield Limit(
+            "Suspect labels",
+            f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
+            f"{share:.0%} of {_loss(ranking)}.",
+            "Listen to them, and correct the labels that are wrong.",
+            "suspects",
+            share=share / 2,
         )
 
 
-def _classes(ranking: Ranking) -> Causes:
+def _classes(ranking: Ranking) -> Iterator[Limit]:
     """The pair that is confused most, and the class that is missed most, beyond an even share."""
     if not isinstance(own := ranking.scores, ClassScores) or own.correct.all():
         return
@@ -121,30 +116,26 @@ def _classes(ranking: Ranking) -> Causes:
     first, second = np.unravel_index((shares + shares.T).argmax(), shares.shape)
     if (mixed := counts[first, second] + counts[second, first]) >= FEWEST_CLIPS:
         share = shares[first, second] + shares[second, first]
-        yield (
-            share - 2 / len(names) / (len(names) - 1),
-            Limit(
-                f"“{names[first]}” and “{names[second]}” are confused",
-                f"{counted(mixed, 'clip')} of one were taken for the other, which is {share:.0%} of "
-                f"{_loss(ranking)}.",
-                "Add clips of both, or merge them with corpus.classes if you need not tell them apart.",
-                "confusion",
-            ),
+        yield Limit(
+            f"“{names[first]}” and “{names[second]}” are confused",
+            f"{counted(mixed, 'clip')} of these two classes were taken for each other, which is "
+            f"{share:.0%} of {_loss(ranking)}.",
+            "Add clips of both, or merge them with corpus.classes if you need not tell them apart.",
+            "confusion",
+            share=share - 2 / len(names) / (len(names) - 1),
         )
     if counts[worst := int(shares.sum(axis=1).argmax())].sum() >= FEWEST_CLIPS:
-        yield (
-            shares[worst].sum() - 1 / np.count_nonzero(clips),
-            Limit(
-                f"“{names[worst]}” is often missed",
-                f"Only {percent(own.pooled.recall[worst])}% of its {counted(clips[worst], 'clip')} "
-                f"were found, which is {shares[worst].sum():.0%} of {_loss(ranking)}.",
-                "Add clips of it from more speakers, or merge or drop it with corpus.classes.",
-                "confusion",
-            ),
+        yield Limit(
+            f"“{names[worst]}” is often missed",
+            f"Only {percent(own.pooled.recall[worst])}% of its {counted(clips[worst], 'clip')} "
+            f"were found, which is {shares[worst].sum():.0%} of {_loss(ranking)}.",
+            "Add clips of it from more speakers, or merge or drop it with corpus.classes.",
+            "confusion",
+            share=shares[worst].sum() - 1 / np.count_nonzero(clips),
         )
 
 
-def _hard_speaker(ranking: Ranking) -> Causes:
+def _hard_speaker(ranking: Ranking) -> Iterator[Limit]:
     errors = ranking.errors
     excess = _excess(ranking).groupby(errors["speaker"]).sum().drop("", errors="ignore")
     if len(excess) < 3:
@@ -153,19 +144,17 @@ def _hard_speaker(ranking: Ranking) -> Causes:
     # The question is about this one speaker, so the clips are the units.
     gap = contrast(errors.assign(unit=errors.index), own)
     if gap and gap.difference > 0 and gap.p_value is not None and gap.p_value * len(excess) < LEVEL:
-        yield (
-            excess.max(),
-            Limit(
-                f"Speaker “{name}” is hard",
-                f"That speaker has {own.mean():.0%} of the clips, but {ranking.blame[own].sum():.0%} "
-                f"of {_loss(ranking)}.",
-                "Listen for what sets those recordings or labels apart, and add speakers like that one.",
-                "rated-speakers" if ranking.target.rating else "speakers",
-            ),
+        yield Limit(
+            f"Speaker “{name}” is hard",
+            f"That speaker has {own.mean():.0%} of the clips, but {ranking.blame[own].sum():.0%} "
+            f"of {_loss(ranking)}.",
+            "Listen for what sets those recordings or labels apart, and add speakers like that one.",
+            "rated-speakers" if ranking.target.rating else "speakers",
+            share=excess.max(),
         )
 
 
-def _speaker_offsets(ranking: Ranking) -> Causes:
+def _speaker_offsets(ranking: Ranking) -> Iterator[Limit]:
     """Ratings that are too high, or too low, for all of a speaker's clips."""
     if isinstance(own := ranking.scores, ClassScores):
         return
@@ -176,52 +165,46 @@ def _speaker_offsets(ranking: Ranking) -> Causes:
             len(errors) - speakers.ngroups
         )
         share = 1 - within / (errors**2).mean()
-        yield (
-            share,
-            Limit(
-                f"Voices shift the predicted {own.name}",
-                f"{share:.0%} of {_loss(ranking)} is an offset that all of a speaker's clips share.",
-                "Add speakers, and trust changes within a speaker more than levels across speakers.",
-                "rated-speakers",
-            ),
+        yield Limit(
+            f"Voices shift the predicted {own.name}",
+            f"{share:.0%} of {_loss(ranking)} is an offset that all of a speaker's clips share.",
+            "Add speakers, and trust changes within a speaker more than levels across speakers.",
+            "rated-speakers",
+            share=share,
         )
 
 
-def _hard_group(breakdown: Breakdown) -> Causes:
+def _hard_group(breakdown: Breakdown) -> Iterator[Limit]:
     ranking, target = breakdown.ranking, breakdown.ranking.target
     for group in breakdown.groups:
         if group.significant and group.gap and group.gap.difference > 0:
             size = group.gap.difference
-            yield (
-                _excess(ranking)[group.rows].sum(),
-                Limit(
-                    f"Scores are lower where {breakdown.attribute} is “{group.name}”",
-                    f"There, the {target.metric} for {target.title} is "
-                    f"{target.show(score_of(group.scores))}. "
-                    + (
-                        f"The mean error is {size:#.3g} larger than elsewhere"
-                        if target.rating
-                        else f"That is {percent(size)} points lower than elsewhere on the same classes"
-                    )
-                    + ", which is more than noise.",
-                    "Add such clips to training, and check how they were recorded and labelled.",
-                    "attributes",
-                ),
+            yield Limit(
+                f"Scores are lower where {breakdown.attribute} is “{group.name}”",
+                f"There, the {target.metric} for {target.title} is "
+                f"{target.show(score_of(group.scores))}. "
+                + (
+                    f"The mean error is {size:#.3g} larger than elsewhere"
+                    if target.rating
+                    else f"That is {percent(size)} points lower than elsewhere on the same classes"
+                )
+                + ", which is more than noise.",
+                "Add such clips to training, and check how they were recorded and labelled.",
+                "attributes",
+                share=_excess(ranking)[group.rows].sum(),
             )
 
 
-def _rising(curve: Curve) -> Causes:
+def _rising(curve: Curve) -> Iterator[Limit]:
     if curve.answer == "rising":
         target, (half, whole) = curve.target, curve.sizes[[curve.half, -1]]
-        yield (
-            curve.gain / (1 - curve.scores[curve.half]),
-            Limit(
-                "The learning curve is still rising",
-                f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} raised a simple model's "
-                f"{target.metric} for {target.title} by {target.show_difference(curve.gain)}.",
-                f"Record more {curve.unit}.",
-                "learning",
-            ),
+        yield Limit(
+            "The learning curve is still rising",
+            f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} raised a simple model's "
+            f"{target.metric} for {target.title} by {target.show_difference(curve.gain)}.",
+            f"Record more {curve.unit}.",
+            "learning",
+            share=curve.gain / (1 - curve.scores[curve.half]),
         )
 
 
@@ -233,4 +216,4 @@ def _excess(ranking: Ranking) -> pd.Series:
 
 def _loss(ranking: Ranking) -> str:
     rating = ranking.target.rating
-    return f"the squared error in {rating}" if rating else "what the UAR falls short by"
+    return f"the squared error in {rating}" if rating else "the lost UAR"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, softmax
+from scipy.special import softmax, stdtrit
 
 from ser.core.files import write_text
-from ser.core.text import spreadsheet_text
+from ser.core.text import counted, spreadsheet_text
 from ser.evaluation.classes import ClassScores
 from ser.evaluation.ratings import RatingScores
 from ser.evaluation.scoring import Scores, SystemScores
@@ -19,8 +19,8 @@ LEAST_SHARE = 0.1
 """Of the corpus, so that the file has a tail to look through even where little is disputed."""
 
 LEAST_PROBABILITY, LEAST_SHORTFALL = 1e-6, 0.01
-DEVIATIONS = float(ndtri(0.95))
-"""From a predicted rating to an end of its 90% interval."""
+FREEDOM = 5
+"""A rating's error is taken for Student's t. A normal one would make every slip look impossible."""
 
 CLASS = "class"
 COLUMNS = [
@@ -57,7 +57,7 @@ def rank_suspects(disputes: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:
     table = disputes[~again].merge(
         clips.filter(["id", "path", "start", "end", "channel", "speaker"])
     )
-    table["evidence"] += table["id"].map(also.sum()).fillna("").astype(str)
+    table["evidence"] += also.agg("".join).reindex(table["id"], fill_value="").tolist()
     kept = table["disputed"] | table["id"].isin(others["id"])
     table = table[kept | (table.index < math.ceil(LEAST_SHARE * len(clips)))]
     return table.assign(rank=np.arange(len(table)) + 1)
@@ -96,8 +96,8 @@ def _of_classes(systems: dict[str, ClassScores], clips: pd.DataFrame) -> pd.Data
     suggested, of_suggested = classes[pooled.argmax(axis=1)], pooled.max(axis=1)
     votes = sum(own.table["predicted"] == suggested for own in systems.values())
     evidence = [
-        f"{name} has a probability of {ours:.1%}, and {label} of {theirs:.1%}. "
-        f"{count} of {len(systems)} systems chose {name}."
+        f"The probability is {ours:.1%} for {name}, and {theirs:.1%} for {label}. "
+        f"{count} of {counted(len(systems), 'system')} chose {name}."
         for name, ours, label, theirs, count in zip(
             suggested, of_suggested, table["label"], of_label, np.asarray(votes), strict=True
         )
@@ -128,7 +128,8 @@ def _of_rating(systems: dict[str, RatingScores]) -> pd.DataFrame:
         [[own.predicted, own.low, own.high] for own in systems.values()], axis=0, weights=weights
     )
     # The wider side, as the other may be cut off by the end of the scale.
-    deviation = np.maximum(high - predicted, predicted - low).clip(1e-9) / DEVIATIONS
+    margin = np.maximum(high - predicted, predicted - low).clip(1e-9)
+    t = (first.true - predicted) / margin * stdtrit(FREEDOM, 0.95)
     digits = max(0, 2 - math.floor(math.log10(np.ptp(first.true) or 1)))
     true, suggested, *ends = (
         np.round(each, digits) + 0.0 for each in (first.true, predicted, low, high)
@@ -139,7 +140,7 @@ def _of_rating(systems: dict[str, RatingScores]) -> pd.DataFrame:
             "target": first.name,
             "label": true.astype(object),
             "suggested": suggested.astype(object),
-            "log_odds": ((first.true - predicted) / deviation) ** 2 / 2,  # of a normal error
+            "log_odds": (FREEDOM + 1) / 2 * np.log1p(t**2 / FREEDOM),
             "disputed": (first.true < low) | (first.true > high),
             "evidence": [
                 f"It is rated {given:g}, where the 90% interval is {least:g} to {most:g}."

@@ -1,10 +1,20 @@
 """The report's answers, in plain words."""
 
+import math
+
 from ser.core.text import counted
 from ser.evaluation.paired import FEWEST_UNITS
 from ser.explanation.gaps import Group
 from ser.explanation.learning_curve import Curve
 from ser.explanation.ranking import Ranking
+
+ANSWERS = {
+    "rising": "Yes: the curve is still rising, so more {} should help.",
+    "slowing": "A little: the curve is levelling off, so expect a small gain from more {}.",
+    "flat": "Hardly: the curve is flat, so more {} like these would gain little.",
+    "unclear": "This run cannot tell: the noise is large enough to hide a gain from more {}.",
+    "beyond": "This curve cannot tell: it is of a sample, and ends well before the corpus would.",
+}
 
 
 def headline(ranking: Ranking) -> str:
@@ -69,21 +79,20 @@ def gap(group: Group) -> str:
 
 def more_data(curve: Curve) -> tuple[str, str]:
     """The answer to "would more data help?", and its evidence."""
-    target, (half, whole) = curve.target, curve.sizes[[curve.half, -1]]
+    target, (half, last, whole) = curve.target, curve.sizes[[curve.half, -2, -1]]
     change = "raised" if curve.gain >= 0 else "lowered"
     evidence = (
         f"Going from {half:,.0f} to {whole:,.0f} training {curve.unit} {change} the "
         f"{target.metric} by {target.show_difference(abs(curve.gain))}"
     )
-    if curve.gain_reach >= 0:
-        evidence += f", give or take {target.show_difference(curve.gain_reach)}"
-    evidence += "."
+    if math.isnan(curve.gain_reach):
+        evidence += ", for the one held-out speaker."
+    else:
+        evidence += f", give or take {target.show_difference(curve.gain_reach)}."
+    if last > half:
+        evidence += (
+            f" The last step, from {last:,.0f}, gave {target.show_difference(curve.last_gain)}."
+        )
     if curve.clips < curve.corpus_clips:
         evidence += f" The curve uses {curve.clips:,} of {curve.corpus_clips:,} clips."
-    answer = {
-        "rising": f"Yes, more {curve.unit} should help: the curve is still rising.",
-        "flat": f"Little: the curve has levelled off, so more such {curve.unit} would gain little.",
-        "unclear": "This run cannot tell: the last rise is within noise, but may be worth having.",
-        "beyond": "This curve cannot tell: its sample ends long before the corpus does.",
-    }[curve.answer]
-    return answer, evidence
+    return ANSWERS[curve.answer].format(curve.unit), evidence

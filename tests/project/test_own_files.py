@@ -98,6 +98,7 @@ def test_a_run_stops_at_files_put_into_an_output_later(project):
 def test_git_takes_no_voices_whatever_dvc_has_recorded(project):
     tables = ["audio", "manifest", "listings/corpus", "features/frames", "copies/mfcc/0"]
     others = ["metrics/report.html", "data/model/README.md", "calls/a.MP3", "calls/b.pcm"]
+    others.append("metrics/suspects.csv")
     write(project, *(f"data/{name}.parquet" for name in tables), *others, "metrics/summary.json")
     added = subprocess.check_output(["git", "add", "--dry-run", "."], cwd=project, text=True)
     assert set(added.replace("'", "").split()[1::2]) == {

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from ser.core import tables
 from ser.evaluation.scoring import read_systems
-from ser.report import listening
+from ser.report import listening, recipe
 from ser.report.canvas import Axis
 from ser.report.page import write_report
 from ser.report.spectrogram import frequency_axis
 from tests import fake_data as fake
-from tests.browser import SECTIONS, check_report, inspect
+from tests.browser import RATING_SECTIONS, SECTIONS, check_report, inspect
 
 MARKUP = "<script>document.body.remove()</script>"
 
@@ -35,6 +35,7 @@ def decode(url):
 def awkward(tmp_path_factory):
     data = tmp_path_factory.mktemp("awkward")
     clips = fake.make_clips(['"><img src=y>', "说话人", "x" * 80], fake.AWKWARD_LABELS, takes=2)
+    clips["attribute_<b>dialect"] = np.resize(fake.AWKWARD_LABELS[:2], len(clips))
     texts = {field: [f"{field} {MARKUP}"] for field in ("corpora", "notes", "licences", "skipped")}
     fake.write_everything(data, clips, synthetic=True, overlap=True, **texts)
     fake.write_predictions(data, "fusion", fake.make_predictions(clips), True, ["Linear SVM."])
@@ -56,6 +57,35 @@ def test_chromium_draws_every_figure_and_keeps_text_as_text(awkward):
     notes = (f"corpora {MARKUP}", f"notes {MARKUP}", "fusion: Linear SVM.", "1 file skipped")
     for text in (*fake.AWKWARD_LABELS, '"><img src=y>', "说话人", *marks, *notes):
         assert text in found["text"]
+
+
+def test_chromium_draws_a_run_of_ratings_alone(tmp_path):
+    clips = fake.with_ratings(fake.make_clips(6), classes=False)
+    raters = {"arousal": {"raters": 3, "alpha": 0.5, "score": 0.654}}
+    clips["attribute_age"] = clips["speaker"].str[1:]
+    fake.write_everything(tmp_path, clips, 0.05, systems=["baseline", "best"], agreement=raters)
+    report(tmp_path, ["baseline", "fusion", "best"])
+    found = check_report(tmp_path / "report.html", [*RATING_SECTIONS, "attributes"], width=500)
+    assert "confusion" not in found["figures"] and "UAR" not in found["text"]
+    for text in ("the corpus has none: fusion.", "One rater scores 0.654", "Pitch: mean\thigher"):
+        assert text in found["text"]
+
+
+def test_the_recipe_holds_no_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "alice/encoder").mkdir(parents=True)
+    models = ["alice/encoder", "/home/alice", "~alice", r"C:\Users\alice", "openai/whisper-small"]
+    values = {
+        "corpus": {
+            "path": "alice",
+            "more": {"b": {"labels": "alice.csv"}},
+            "pattern": ".*/{label}",
+        },
+        "features": {str(n): {"model": model} for n, model in enumerate(models)},
+    }
+    shown = dict(pair for own in recipe.parameters(values).values() for pair in own)
+    assert "alice" not in str(shown)
+    assert (shown["features.4.model"], shown["corpus.pattern"]) == (models[4], ".*/{label}")
 
 
 def test_the_browser_check_notices_damage(awkward, tmp_path):
@@ -111,10 +141,11 @@ def test_mistakes_are_the_most_confident_and_play_their_own_clip(plain):
     systems = read_systems(plain, ["fusion"])
     wrong = systems[0].table.query("label != predicted").set_index("id")
     expected = wrong.filter(like="p_").max(axis=1).nlargest(listening.MOST_MISTAKES)
-    shown = listening.mistakes(plain, manifest, systems)["fusion"]
+    shown = listening.mistakes(manifest, {"fusion": systems[0].classes})["fusion"]
+    sounds = listening.recordings(plain, shown)
     assert [clip["id"] for clip in shown] == list(expected.index)
     for clip in shown:
-        signal = np.hstack([frame.to_ndarray()[0] for frame in decode(clip["sound"])])
+        signal = np.hstack([frame.to_ndarray()[0] for frame in decode(sounds[clip["id"]]["sound"])])
         pitch = np.abs(np.fft.rfft(signal)).argmax() * fake.RATE / len(signal)
         assert pitch == pytest.approx(500 * (1 + fake.LABELS.index(clip["label"])), abs=5)
 
