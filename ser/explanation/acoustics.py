@@ -119,7 +119,8 @@ def _candidates(features: np.ndarray, target: np.ndarray) -> tuple[list[int], np
     """The columns that go most with the target and not with each other, and their directions."""
     strength = target @ features
     left, columns = abs(strength), []
-    while len(columns) < CANDIDATES and left.max() > 0:
+    noise = ndtri(1 - LEVEL / 2) * np.linalg.norm(target)
+    while len(columns) < CANDIDATES and left.max() > noise:
         columns.append(best := int(left.argmax()))
         left[abs(features[:, best] @ features) / len(features) > NEAR_DUPLICATE] = 0
         left[best] = 0

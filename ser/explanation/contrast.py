@@ -26,7 +26,7 @@ def contrast(errors: pd.DataFrame, inside: np.ndarray) -> Contrast | None:
     """`errors` is as in a `Ranking`. None if the two sides have no stratum to compare in.
 
     A speaker may be on one side, as with gender, or on both, as with language. The jackknife
-    leaves each out of both sides at once, which gives Welch's test or a paired one.
+    leaves each out of both sides at once, which gives a two-sample t-test or a paired one.
     """
     unit, stratum, error = (errors[name].to_numpy() for name in ("unit", "stratum", "error"))
     cell, cells = 2 * stratum + inside, 2 * (stratum.max() + 1)
@@ -60,17 +60,13 @@ def holm(p_values: list[float]) -> np.ndarray:
 
 
 def _by_unit(difference: float, unit: np.ndarray, weight: np.ndarray, shift: np.ndarray) -> float:
-    shifts, weights = np.bincount(unit, shift), np.bincount(unit, abs(weight))
-    inside, outside = (np.bincount(unit, side) > 0 for side in (weight > 0, weight < 0))
-    variances, freedoms = [], []
-    for kind in (inside & ~outside, outside & ~inside, inside & outside):
-        if count := kind.sum():
-            variances.append(shifts[kind] @ shifts[kind] * max(count - 1, 1) / count)
-            # A speaker with most of the clips makes the others count for less.
-            freedoms.append(max(weights[kind].sum() ** 2 / (weights[kind] @ weights[kind]) - 1, 1))
-    if (variance := sum(variances)) < NO_VARIANCE:
+    # Each unit's share of each side. One with most of the clips makes the others count for less.
+    shares = np.array([np.bincount(unit, side.clip(0)) for side in (weight, -weight)])
+    variance = (1 - shares.max(axis=0)) @ np.bincount(unit, shift) ** 2
+    if variance < NO_VARIANCE:
         return 0
-    freedom = variance**2 / np.sum(np.square(variances) / freedoms)  # Satterthwaite's
+    # The smaller side's degrees of freedom. Welch's raise too many alarms for small groups.
+    freedom = max(1 / (shares**2).sum(axis=1).max() - 1, 1)
     return float(2 * stdtr(freedom, -abs(difference) / np.sqrt(variance)))
 
 

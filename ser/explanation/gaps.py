@@ -33,6 +33,10 @@ class Group:
         return self.p_value is not None and self.p_value <= LEVEL
 
     @property
+    def is_worse(self) -> bool:
+        return self.significant and self.gap is not None and self.gap.difference > 0
+
+    @property
     def speakers(self) -> int:
         return len(set(self.scores.table["speaker"]) - {""})
 

@@ -20,6 +20,9 @@ MOST_LIMITS, FEWEST_CLIPS = 2, 3
 LEAST_SHARE = 0.1
 """Of what a score lacks. A smaller cause is not worth a place in the verdict."""
 
+RATERS_SHARE = 0.5
+"""A guess, as the noise in averaged or voted labels cannot be read from one rater's score."""
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -44,11 +47,10 @@ def find_limits(
         causes += [c for own in gaps if own.ranking is ranking for c in _hard_group(own)]
         causes += [c for own in curves if own.target == ranking.target for c in _rising(own)]
         costs += [(c.share * (1 - ranking.score), c) for c in causes if c.share >= LEAST_SHARE]
-    limits = [*_doubts(rankings[0]), *(limit for _, limit in sorted(costs, key=lambda c: -c[0]))]
     one_a_section: dict[str, Limit] = {}
-    for limit in limits:
+    for _, limit in sorted(costs, key=lambda cost: -cost[0]):
         one_a_section.setdefault(limit.section, limit)
-    return list(one_a_section.values())[:MOST_LIMITS]
+    return [*_doubts(rankings[0]), *one_a_section.values()][:MOST_LIMITS]
 
 
 def _doubts(ranking: Ranking) -> Iterator[Limit]:
@@ -75,17 +77,27 @@ def _doubts(ranking: Ranking) -> Iterator[Limit]:
 def _raters(ranking: Ranking) -> Iterator[Limit]:
     if not (raters := ranking.agreement) or ranking.score >= 1:
         return
+    target, score = ranking.target, ranking.score
+    evidence = (
+        f"On {target.title}, one rater scores a {target.metric} of {target.show(raters['score'])} "
+        f"against the others, and “{ranking.lead.name}” scores {target.show(score)}."
+    )
     # Only a model that is about as good as a person is held back by what people dispute.
-    if raters["score"] <= (ranking.interval or [ranking.score])[-1]:
-        target = ranking.target
+    if raters["score"] <= (ranking.interval or [score])[-1]:
         yield Limit(
             "The raters disagree",
-            f"On {target.title}, one rater scores a {target.metric} of "
-            f"{target.show(raters['score'])} against the others, and {ranking.lead.name} scores "
-            f"{target.show(ranking.score)}. Much of what is left may be the labels' own noise.",
+            f"{evidence} Much of what is left may be the labels' own noise.",
             "More raters a clip, or clearer instructions, may gain more than a better model.",
-            "ratings" if target.rating else "systems",
-            share=0.5,
+            "systems",
+            share=RATERS_SHARE,
+        )
+    else:
+        yield Limit(
+            "The model misses what people hear",
+            evidence,
+            "Try a speech encoder, or a larger one, in best.groups, and add speakers.",
+            "systems",
+            share=(raters["score"] - score) / (1 - score),
         )
 
 
@@ -94,14 +106,14 @@ def _suspect_labels(ranking: Ranking, disputes: pd.DataFrame) -> Iterator[Limit]
     suspect = ranking.errors["id"].isin(own["id"]).to_numpy()
     if suspect.sum() >= FEWEST_CLIPS:
         share = ranking.blame[suspect].sum()
-        # Some confident disputes are the models' own mistakes.
+        # Some are the models' own mistakes, and the more so the weaker the models are.
         yield Limit(
             "Suspect labels",
             f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
             f"{share:.0%} of {_loss(ranking)}.",
             "Listen to them, and correct the labels that are wrong.",
             "suspects",
-            share=share / 2,
+            share=share * max(ranking.score, 0) / 2,
         )
 
 
@@ -148,7 +160,7 @@ def _hard_speaker(ranking: Ranking) -> Iterator[Limit]:
             f"Speaker “{name}” is hard",
             f"That speaker has {own.mean():.0%} of the clips, but {ranking.blame[own].sum():.0%} "
             f"of {_loss(ranking)}.",
-            "Listen for what sets those recordings or labels apart, and add speakers like that one.",
+            "Listen for what sets those recordings or labels apart, and add similar speakers.",
             "rated-speakers" if ranking.target.rating else "speakers",
             share=excess.max(),
         )
@@ -177,7 +189,7 @@ def _speaker_offsets(ranking: Ranking) -> Iterator[Limit]:
 def _hard_group(breakdown: Breakdown) -> Iterator[Limit]:
     ranking, target = breakdown.ranking, breakdown.ranking.target
     for group in breakdown.groups:
-        if group.significant and group.gap and group.gap.difference > 0:
+        if group.gap and group.is_worse:
             size = group.gap.difference
             yield Limit(
                 f"Scores are lower where {breakdown.attribute} is “{group.name}”",

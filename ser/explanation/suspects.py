@@ -53,11 +53,11 @@ def rank_suspects(disputes: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:
     """A row for each clip that is disputed or in the top tenth, with its most suspect target."""
     again = disputes["id"].duplicated()
     others = disputes[again & disputes["disputed"]]
-    also = (" Also disputed: " + others["target"] + ". " + others["evidence"]).groupby(others["id"])
-    table = disputes[~again].merge(
-        clips.filter(["id", "path", "start", "end", "channel", "speaker"])
-    )
-    table["evidence"] += also.agg("".join).reindex(table["id"], fill_value="").tolist()
+    evidence = dict(disputes.loc[~again, ["id", "evidence"]].to_numpy())
+    for clip, target, more in others[["id", "target", "evidence"]].to_numpy():
+        evidence[clip] += f" Also disputed: {target}. {more}"
+    places = clips.filter(["id", "path", "start", "end", "channel", "speaker"])
+    table = disputes[~again].assign(evidence=[*evidence.values()]).merge(places)
     kept = table["disputed"] | table["id"].isin(others["id"])
     table = table[kept | (table.index < math.ceil(LEAST_SHARE * len(clips)))]
     return table.assign(rank=np.arange(len(table)) + 1)

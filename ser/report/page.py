@@ -1,6 +1,7 @@
 """Gather the report's parts and fill in its template."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,7 @@ def _rating_parts(rankings: list[Ranking]) -> dict[str, Any]:
     }
 
 
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),

@@ -4,16 +4,16 @@ import math
 
 from ser.core.text import counted
 from ser.evaluation.paired import FEWEST_UNITS
-from ser.explanation.gaps import Group
+from ser.explanation.gaps import Breakdown, Group
 from ser.explanation.learning_curve import Curve
 from ser.explanation.ranking import Ranking
 
 ANSWERS = {
-    "rising": "Yes: the curve is still rising, so more {} should help.",
-    "slowing": "A little: the curve is levelling off, so expect a small gain from more {}.",
-    "flat": "Hardly: the curve is flat, so more {} like these would gain little.",
-    "unclear": "This run cannot tell: the noise is large enough to hide a gain from more {}.",
-    "beyond": "This curve cannot tell: it is of a sample, and ends well before the corpus would.",
+    "rising": "Yes. The curve is still rising, so more {} should help.",
+    "slowing": "A little. The curve is levelling off, so expect a small gain from more {}.",
+    "flat": "Hardly. The curve is flat, so more {} like these would gain little.",
+    "unclear": "This run cannot tell. The noise is large enough to hide a gain from more {}.",
+    "beyond": "This curve cannot tell. It is of a sample, and ends well before the corpus would.",
 }
 
 
@@ -38,9 +38,13 @@ def against_chance(ranking: Ranking) -> str:
         text += f" ({target.show(ranking.chance)})."
     if ranking.interval and ranking.interval[0] <= ranking.chance:
         text += " This run does not show that it beats chance."
-    if raters := ranking.agreement:
-        text += f" One rater scores {target.show(raters['score'])} against the others."
     return text
+
+
+def against_raters(ranking: Ranking) -> str:
+    if not (raters := ranking.agreement):
+        return ""
+    return f"One rater scores {ranking.target.show(raters['score'])} against the others."
 
 
 def against_runner_up(ranking: Ranking) -> str:
@@ -66,6 +70,20 @@ def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
+def gaps_found(breakdowns: list[Breakdown]) -> str:
+    groups = [(own, group) for own in breakdowns for group in own.groups]
+    worse = [
+        f"{own.ranking.target.title} where {own.attribute} is “{group.name}”"
+        for own, group in groups
+        if group.is_worse
+    ]
+    if worse:
+        return f"Scores are worse, by more than noise, for {'; for '.join(worse)}."
+    if all(group.p_value is None for _, group in groups):
+        return "No gap can be told from noise, as the groups have too few speakers to compare."
+    return "No group fares worse than the others by more than noise."
+
+
 def gap(group: Group) -> str:
     if not group.gap:
         return "nothing to compare"
@@ -73,7 +91,7 @@ def gap(group: Group) -> str:
         return "too few speakers to tell"
     if not group.significant:
         return f"may be noise ({p_value(group.p_value)})"
-    side = "worse" if group.gap.difference > 0 else "better"
+    side = "worse" if group.is_worse else "better"
     return f"{side}, by more than noise ({p_value(group.p_value)})"
 
 

@@ -95,6 +95,12 @@ def test_limits_follow_the_evidence(tmp_path, record, title):
     assert title in [limit.title for limit in found.limits]
 
 
+def test_a_model_far_below_the_raters_is_not_excused_by_them(tmp_path):
+    raters = {"label": {"raters": 3, "alpha": 0.9, "score": 0.95}}
+    limit = explain(tmp_path, fake.make_clips(8), agreement=raters).limits[0]
+    assert limit.title == "The model misses what people hear" and "95.0%" in limit.evidence
+
+
 def test_swapped_labels_and_wrong_ratings_head_the_spreadsheet(tmp_path):
     clips = fake.with_ratings(fake.make_clips(6, ["=1+1", "生气", "calm"]), ["valence"])
     best = fake.make_predictions(clips, skill=6)
@@ -127,24 +133,25 @@ def test_a_real_gap_is_found_and_one_of_class_mix_is_not(tmp_path):
     language, site = explain(tmp_path, clips, answered(clips, heard, 9), systems=()).gaps
     assert language.groups[0].gap.difference == pytest.approx(1 / 3)
     assert verdict.gap(language.groups[0]).startswith("worse, by more than noise")
+    assert verdict.gaps_found([language, site]).endswith("the classes where language is “da”.")
     north, south = site.groups
     assert north.scores.pooled.uar - south.scores.pooled.uar == pytest.approx(0.25)
     assert north.gap.difference == pytest.approx(0) and not north.significant
 
 
 @pytest.mark.parametrize("paired", [False, True])
-def test_a_contrast_is_close_to_the_t_test_on_speakers(paired):
+def test_a_contrast_is_the_t_test_on_speakers(paired):
     means = np.random.default_rng(1).normal(size=(2, 40)) + np.array([[0.4], [0]])
     units = np.arange(80) % (40 if paired else 80)
     errors = pd.DataFrame({"unit": units, "stratum": 0, "error": means.ravel()})
     found = contrast(errors.loc[errors.index.repeat(5)], np.arange(400) < 200)
     reference = stats.ttest_rel(*means) if paired else stats.ttest_ind(*means, equal_var=False)
-    assert found.p_value == pytest.approx(reference.pvalue)
+    assert found.p_value == pytest.approx(2 * stats.t.sf(abs(reference.statistic), 39))
 
 
 def test_false_alarms_are_rare_among_many_groups():
     assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
-    assert share_flagged(SCENES["Between speakers, 6 groups of 4"], 60) <= 0.1
+    assert share_flagged(SCENES["Between speakers, 6 groups of 4"], 150) <= 0.06
 
 
 def test_numbers_are_binned_and_many_values_pooled():
@@ -178,11 +185,11 @@ def test_cues_skip_duplicates_offsets_and_what_half_the_speakers_do(tmp_path):
     assert found.cues[0].column in columns[:2] and -2 < found.cues[0].effect < -1
 
 
-@pytest.mark.parametrize(("signal", "answer"), [(0.2, "rising"), (3, "flat")])
+@pytest.mark.parametrize(("signal", "answer"), [(0.08, "rising"), (3, "flat")])
 def test_the_curve_rises_only_where_data_is_short(tmp_path, signal, answer):
     clips, random = fake.with_ratings(fake.make_clips(20)), np.random.default_rng(0)
-    means = signal * random.normal(size=(3, 200))
-    values = means[pd.factorize(clips["label"])[0]] + random.normal(size=(len(clips), 200))
+    means = signal * random.normal(size=(3, 1000))
+    values = means[pd.factorize(clips["label"])[0]] + random.normal(size=(len(clips), 1000))
     found = explain(tmp_path, clips, features=pd.DataFrame(values), group="other")
     classes, *ratings = found.curves
     assert (classes.answer, classes.sizes[-1], found.cues) == (answer, 16, None)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from ser.core import tables
 from ser.evaluation.scoring import read_systems
+from ser.explanation import learning_curve
 from ser.report import listening, recipe
 from ser.report.canvas import Axis
 from ser.report.page import write_report
@@ -60,7 +61,7 @@ def test_chromium_draws_every_figure_and_keeps_text_as_text(awkward):
 
 
 def test_chromium_draws_a_run_of_ratings_alone(tmp_path):
-    clips = fake.with_ratings(fake.make_clips(6), classes=False)
+    clips = fake.with_ratings(fake.make_clips(10), classes=False)
     raters = {"arousal": {"raters": 3, "alpha": 0.5, "score": 0.654}}
     clips["attribute_age"] = clips["speaker"].str[1:]
     fake.write_everything(tmp_path, clips, 0.05, systems=["baseline", "best"], agreement=raters)
@@ -158,13 +159,15 @@ def test_attention_peaks_at_the_right_moment(plain):
     assert x[y.argmin()] == pytest.approx(chart.across(0.75 * 0.5), abs=1)
 
 
-def test_a_large_corpus_is_sampled_and_says_so(tmp_path):
+def test_a_large_corpus_is_sampled_and_says_so(tmp_path, monkeypatch):
     clips = fake.make_clips(speakers=100, labels=[f"class {n}" for n in range(35)], takes=1)
     fake.write_everything(tmp_path, clips, seconds=0.05, skipped=["empty.wav"] * 5000)
+    monkeypatch.setattr(learning_curve, "MOST_CLIPS", 200)
     page = report(tmp_path)
     assert len(page) < 1_000_000
     for text in ("30 largest", "20 hardest", "2,000 of 3,500", "900 of 3,500", "5,000 files"):
         assert text in html.unescape(page)
+    assert "200 of 3,500 clips" in page
 
 
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=1))
