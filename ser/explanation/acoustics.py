@@ -59,7 +59,6 @@ def find_cues(
         truth = target.truth(clips).dropna()
         own = clips.loc[truth.index]
         wanted = {target.rating: truth} if target.rating else {c: truth == c for c in classes}
-        # With two folds, the last is the smaller, so the larger half does the checking.
         checking = next(iter(held_out_sides(own, 2)), np.zeros(len(own), bool))
         sides = [_Side(features.loc[own.index[rows]], own[rows]) for rows in (~checking, checking)]
         found += [_cues(title, target, values, *sides) for title, values in wanted.items()]
@@ -97,12 +96,8 @@ def _cues(title: str, target: Target, truth: pd.Series, choosing: _Side, checkin
     features, values = checked_on
     if target.rating:
         values = values / values.std()
-    # Speakers who never vary in the target have no say.
-    features, values, clips = (
-        features[values != 0],
-        values[values != 0],
-        checking.clips[values != 0],
-    )
+    varies = values != 0  # A speaker who never varies in the target has no say.
+    features, values, clips = features[varies], values[varies], checking.clips[varies]
     by_speaker = clips["session"].nunique() >= FEWEST_SPEAKERS
     units = sessions_of(clips) if by_speaker else recordings_of(clips)
     effects, least = _effects(features[:, columns], values, units)
@@ -138,10 +133,8 @@ def _effects(
         return slopes, np.full(len(slopes), np.inf)
     without_each = (products.sum(axis=0) - products) / (squares.sum() - squares)[:, None]
     error = np.sqrt((1 - shares) @ (without_each - slopes) ** 2)
-    # One-sided, as the direction was chosen beforehand, and shared among the candidates.
-    level = 1 - LEVEL / CANDIDATES
-    by_unit = stdtrit(max(1 / (shares @ shares) - 1, 1), level) * error
-    by_clip = (
-        ndtri(level) * (features - np.outer(target, slopes)).std(axis=0) / np.sqrt(squares.sum())
-    )
+    # Both tests are one-sided, as the direction was chosen beforehand.
+    by_unit = stdtrit(max(1 / (shares @ shares) - 1, 1), 1 - LEVEL) * error
+    spread = (features - np.outer(target, slopes)).std(axis=0)
+    by_clip = ndtri(1 - LEVEL / CANDIDATES) * spread / np.sqrt(squares.sum())
     return slopes, np.maximum(by_unit, by_clip)

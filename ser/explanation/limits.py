@@ -106,13 +106,13 @@ def _suspect_labels(ranking: Ranking, disputes: pd.DataFrame) -> Iterator[Limit]
     suspect = ranking.errors["id"].isin(own["id"]).to_numpy()
     if suspect.sum() >= FEWEST_CLIPS:
         share = ranking.blame[suspect].sum()
-        # Some are the models' own mistakes, and the more so the weaker the models are.
         yield Limit(
             "Suspect labels",
             f"The models confidently dispute {counted(suspect.sum(), 'clip')}, which make up "
             f"{share:.0%} of {_loss(ranking)}.",
             "Listen to them, and correct the labels that are wrong.",
             "suspects",
+            # Some are the models' own mistakes, and the more so the weaker the models are.
             share=share * max(ranking.score, 0) / 2,
         )
 
@@ -173,10 +173,8 @@ def _speaker_offsets(ranking: Ranking) -> Iterator[Limit]:
     errors = pd.Series(own.predicted - own.true)
     speakers = errors.groupby(ranking.errors["speaker"])
     if 1 < speakers.ngroups < len(errors) and errors.any():
-        within = ((errors - speakers.transform("mean")) ** 2).sum() / (
-            len(errors) - speakers.ngroups
-        )
-        share = 1 - within / (errors**2).mean()
+        within = errors - speakers.transform("mean")
+        share = 1 - within @ within / (len(errors) - speakers.ngroups) / (errors**2).mean()
         yield Limit(
             f"Voices shift the predicted {own.name}",
             f"{share:.0%} of {_loss(ranking)} is an offset that all of a speaker's clips share.",

@@ -1,4 +1,4 @@
-"""Labels to listen to again: those that models which never heard the speaker dispute most."""
+"""Labels to listen to again: those that held-out models dispute most."""
 
 import math
 from pathlib import Path
@@ -45,7 +45,7 @@ def dispute(systems: list[SystemScores], clips: pd.DataFrame) -> pd.DataFrame:
                 name: own.ratings[rating] for name, own in part.items() if rating in own.ratings
             }
             found.append(_of_rating(rated))
-    table = pd.concat(found).sort_values("log_odds", ascending=False, kind="stable")
+    table = pd.concat(found).sort_values(["disputed", "log_odds"], ascending=False)
     return table.assign(confident=table["log_odds"] >= math.log(CONFIDENT_ODDS))
 
 

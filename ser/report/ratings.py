@@ -1,7 +1,6 @@
 """The report's tables and charts of ratings."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ser.evaluation.ratings import FEWEST_CLIPS, RatingScores
 from ser.evaluation.rounding import fraction
@@ -45,8 +44,7 @@ def speakers(rankings: list[Ranking]) -> dict:
 
 
 def _by_speaker(own: RatingScores) -> dict[str, dict]:
-    speakers: ArrayLike = own.table["speaker"]
-    names, sums = own.by(speakers)
+    names, sums = own.by(own.table["speaker"])
     offsets = own.table.assign(offset=own.predicted - own.true).groupby("speaker")["offset"].mean()
     return {
         name: {
