@@ -113,7 +113,8 @@ def _cues(title: str, target: Target, truth: pd.Series, choosing: _Side, checkin
 def _candidates(features: np.ndarray, target: np.ndarray) -> tuple[list[int], np.ndarray]:
     """The columns that go most with the target and not with each other, and their directions."""
     strength = target @ features
-    left, columns = abs(strength), []
+    left = abs(strength)
+    columns: list[int] = []
     noise = ndtri(1 - LEVEL / 2) * np.linalg.norm(target)
     while len(columns) < CANDIDATES and left.max() > noise:
         columns.append(best := int(left.argmax()))

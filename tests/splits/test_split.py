@@ -122,6 +122,7 @@ def test_methods_that_read_test_audio_are_marked_and_leave_dev_out(split, tmp_pa
 
 def test_tables_in_any_order_give_the_same_bytes(split, tmp_path):
     shuffled, random = copy_of(split, tmp_path), np.random.default_rng(0)
+    shuffled.values = split.values  # The report lists them.
 
     def shuffle(*patterns):
         for path in [path for name in patterns for path in shuffled.data.glob(f"{name}.parquet")]:
