@@ -17,7 +17,7 @@ from ser.core import layout
 from ser.core.params import Params
 from ser.core.tables import DataFolder, read_table, write_table
 from ser.evaluation.scoring import read_systems
-from ser.explanation.suspects import dispute, rank_suspects
+from ser.explanation.suspects import CLASS, dispute, rank_suspects
 from ser.metadata.manifest import classes_of
 from ser.splits.parts import read_clips
 from ser.systems import SYSTEMS
@@ -49,7 +49,8 @@ def fit(data: Path, names: list[str], params: Params) -> None:
 
 def count_found(data: Path, names: list[str], swapped: set[str]) -> int:
     clips = read_clips(DataFolder(data))
-    suspects = rank_suspects(dispute(read_systems(data, names), clips), clips)
+    disputes = dispute(read_systems(data, names), clips)
+    suspects = rank_suspects(disputes[disputes["target"] == CLASS], clips)  # No rating was changed.
     return int(suspects["id"].head(len(swapped)).isin(swapped).sum())
 
 
