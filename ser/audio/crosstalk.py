@@ -124,7 +124,7 @@ def _only_crosstalk(
 def _left_by_filters(before: np.ndarray, echo: np.ndarray, after: np.ndarray) -> np.ndarray:
     """For each frame, the share of the crosstalk to allow for, from the powers around it.
 
-    Subtracting an echo that is there takes its power away. On a line that has changed, it adds some.
+    Subtracting an echo that is there takes power away. On a line that has changed, it adds some.
     """
     taken, due = (around(each, LONGEST_ECHO).sum(axis=1) for each in (before - after, echo))
     holds = taken > due / 2
