@@ -34,6 +34,9 @@ class Assigned(NamedTuple):
 class Assignment(dict[str, Assigned]):
     """By the name that messages give each recording."""
 
+    def __missing__(self, name: str) -> Assigned:
+        return Assigned(error=f"{name} appeared after the segments were read. Run again.")
+
 
 Length = Callable[[], float]
 Lengths = Callable[[list[str]], dict[str, Length]]

@@ -8,8 +8,8 @@ from ser.errors import SerError
 from ser.metadata.segments.rows import Listing, OwnSegment
 from ser.metadata.text import tidy
 
-START = re.compile(r"\s*(?:[;#].*\s+)*(?:SPEAKER|SPKR-INFO)[ \t]+\S+[ \t]+\S+[ \t]+[-\d.<]")
-NUMBER = r"-?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d)?(?:\d)?"
+START = re.compile(r"\s*(?:[;#][^\r\n]*\s*)*+(?:SPEAKER|SPKR-INFO)(?:[ \t]+\S+){2}[ \t]+[-\d.<]")
+NUMBER = r"-?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?"
 # The file and the name may hold spaces, which the format forbids and some tools write.
 TURN = re.compile(
     rf"SPEAKER (?P<file>.+?) (?P<channel>\S+) (?P<start>{NUMBER}) (?P<duration>{NUMBER})"
