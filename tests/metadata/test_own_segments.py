@@ -91,6 +91,12 @@ def test_rttm_names_channels_only_where_they_differ(written, channels):
     assert [each.channel for each in segments(saved("a.rttm", text))] == channels
 
 
+@pytest.mark.parametrize("rest", ["<NA> <NA>", "0.9 <NA>", "<NA> <NA> and a remark"])
+def test_rttm_names_may_hold_spaces(rest):
+    saved("a.rttm", f"SPEAKER my call 1 0 1 <NA> <NA> Speaker 2 {rest}\n" + rttm("b 1 0 1"))
+    assert segments("a.rttm", "my call.wav") == [(0, 1, "Speaker 2", None)]
+
+
 def test_each_recording_gets_its_own_segments_or_the_reason_why_not():
     saved("all.rttm", rttm("a 1 1 1", "my_call 1 2 1", "x/b.wav 1 3 1", "c 1 4 1"))
     names = ["A.WAV", "in/my call.mp3", "x/b.wav", "y/b.wav", "x/c.wav", "y/c.wav"]

@@ -10,10 +10,11 @@ from ser.metadata.text import tidy
 
 START = re.compile(r"\s*(?:[;#][^\r\n]*\s*)*+(?:SPEAKER|SPKR-INFO)(?:[ \t]+\S+){2}[ \t]+[-\d.<]")
 NUMBER = r"-?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?"
+SCORE = rf"(?:<NA>|{NUMBER})"
 # The file and the name may hold spaces, which the format forbids and some tools write.
 TURN = re.compile(
     rf"SPEAKER (?P<file>.+?) (?P<channel>\S+) (?P<start>{NUMBER}) (?P<duration>{NUMBER})"
-    rf"(?: [^\d\s]\S* \S+ (?P<speaker>.+?)(?: (?:<NA>|{NUMBER})){{0,2}})?",
+    rf"(?: [^\d\s]\S* \S+ (?P<speaker>.+?)(?:(?: {SCORE}){{0,2}}| {SCORE} <NA> [^<].*))?",
     re.IGNORECASE,
 )
 LONGEST_LINE = 1000
@@ -23,7 +24,8 @@ EMPTY = "<NA>"
 def rttm_listing(text: str, path: Path) -> Listing:
     turns = defaultdict(list)
     for number, line in enumerate(map(tidy, re.split(r"\r\n?|\n", text)), 1):
-        if not line.upper().startswith("SPEAKER"):  # Other lines are comments, words and noises.
+        kind = line.partition(" ")[0].upper()
+        if "SPEAKER" not in kind or kind[0] in ";#":  # Other lines are words, noises or comments.
             continue
         turn = TURN.fullmatch(line) if len(line) < LONGEST_LINE else None
         if not turn or turn["duration"].startswith("-"):
