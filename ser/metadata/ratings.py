@@ -29,6 +29,7 @@ def rating(cell: str) -> float | None:
 def how_to_rate(columns: Iterable[Column]) -> str:
     """A sentence to end a message with, if any of these columns could be a rating."""
     names = {plain_name(column.header): column for column in columns if _is_numeric(column)}
+    names = {name: names[name] for name in names if not name.endswith(("_low", "_high"))}
     if not names:
         return ""
     if column := names.get("label"):
@@ -60,7 +61,7 @@ def strays(values: Iterable[float]) -> list[float]:
     if len(points) <= FEWEST_POINTS:
         return []
     (lowest, low), (high, highest) = points[:2], points[-2:]
-    is_low = low - lowest >= high - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
+    is_low = low - lowest >= highest - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
     return [lowest] * is_low + [highest] * (highest - high >= high - lowest)
 
 

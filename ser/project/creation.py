@@ -31,7 +31,7 @@ def init(folder: Path, source: Source, changes: Sequence[str]) -> None:
                 f"{folder / name} exists already. Choose another folder, or bring this project "
                 "up to date with `ser update`."
             )
-    if source.labels and not Path(source.labels).is_file():
+    if source.labels and not Path(source.labels).exists():
         raise SerError(f"The label table {source.labels} does not exist.")
     params, pipeline = _params_for(folder, source, changes), shipped_pipeline()
     check_params(settings := Params(params))
@@ -74,7 +74,8 @@ def _params_for(folder: Path, source: Source, changes: Sequence[str]) -> dict[st
         params["corpus"][name] = _portable(getattr(source, name), folder)
     for change in changes:
         apply_change(params, change)
-    if isinstance(speakers := params["corpus"].get("speakers"), str) and Path(speakers).is_file():
+    speakers = params["corpus"].get("speakers") if isinstance(params["corpus"], dict) else None
+    if isinstance(speakers, str) and speakers != UNSET_PATH and Path(speakers).is_file():
         params["corpus"]["speakers"] = _portable(speakers, folder)
     start = params["best"].get("start_from") if isinstance(params["best"], dict) else None
     if isinstance(start, str) and Path(start, INDEX).is_file():
@@ -102,7 +103,8 @@ def apply_change(params: dict[str, Any], change: str) -> None:
     try:
         for section in sections:
             params = params.setdefault(section, {})
-        params[last] = round_trip().load(text) if last != "pattern" else text
+        is_text = last == "pattern" or (last == "tier" and text.startswith("*"))
+        params[last] = text if is_text else round_trip().load(text)
     except (YAMLError, AttributeError, TypeError) as error:
         raise SerError(
             f"Cannot read --set {change}. Check its name, brackets and quotes."
