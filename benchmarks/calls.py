@@ -23,6 +23,7 @@ from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.core import layout
 from ser.core.cache import Arrays
+from ser.core.state import State
 from ser.core.tables import stream_sequences
 from ser.core.text import markdown_table
 from ser.crossval.checkpoints import load_checkpoints
@@ -47,7 +48,7 @@ class Unheard(Model):
     def __init__(self, folder: Path | str, data: Path | None = None) -> None:
         super().__init__(folder)
         self._extractor.features = self._cached  # type: ignore[method-assign]
-        self._states = {}
+        self._states: dict[str, State] = {}
         if data:
             folds = CrossValidation(data)
             for fold in (fold for fold in folds.folds if len(fold.test)):
@@ -201,7 +202,8 @@ TO_MIX: dict[str, Scene] = {
 
 def scene_cells(scene: Scene, calls: Sequence[Sides], is_split: bool) -> str:
     """No model is needed to see where the segments lie."""
-    random, decided, found, right = np.random.default_rng(0), 0, [], []
+    random, decided = np.random.default_rng(0), 0
+    found, right = list[bool](), list[bool]()
     for sides in calls:
         tracks, turns = conversation(sides, random)
         recording = Recording(None)

@@ -36,8 +36,8 @@ def draw_timelines(predictions: Sequence[Prediction], vocabulary: Vocabulary, pa
     sizes, notes = [FRAME + sum(own) for own in heights], _notes(predictions, vocabulary)
     figure = Figure(figsize=(WIDTH, sum(sizes) + NOTE * (len(notes) + 1)), layout="constrained")
     grid = figure.add_gridspec(len(predictions), height_ratios=list(map(sum, heights)))
-    for place, prediction, own in zip(grid, predictions, heights, strict=True):
-        rows = place.subgridspec(len(own), 1, height_ratios=own)
+    for at, (prediction, own) in enumerate(zip(predictions, heights, strict=True)):
+        rows = grid[at].subgridspec(len(own), 1, height_ratios=own)
         _draw(list(rows.subplots(sharex=True, squeeze=False)[:, 0]), prediction, vocabulary)
     figure.supxlabel("\n".join(notes), fontsize="small", parse_math=False)
     with atomic(path) as scratch:

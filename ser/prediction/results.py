@@ -100,7 +100,7 @@ class Prediction:
 
 def party_name(channel: int | None, speaker: str | None) -> str:
     """What tables and pictures call a speaker or channel."""
-    return ", ".join(filter(None, [speaker, channel and f"channel {channel}"])) or "unnamed"
+    return ", ".join(filter(None, [speaker, f"channel {channel}" if channel else ""])) or "unnamed"
 
 
 def _filled(fields: dict[str, Any], *always: str) -> dict[str, Any]:
