@@ -8,6 +8,7 @@ the ready model. Features go through the cache, so a second run is quick.
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, repeat, tee
 from pathlib import Path
 from typing import Any
@@ -48,15 +49,18 @@ class Unheard(Model):
     def __init__(self, folder: Path | str, data: Path | None = None) -> None:
         super().__init__(folder)
         self._extractor.features = self._cached  # type: ignore[method-assign]
-        self._states: dict[str, State] = {}
+        self._folds: dict[str, tuple[State, list[str]]] = {}
         if data:
             folds = CrossValidation(data)
             for fold in (fold for fold in folds.folds if len(fold.test)):
-                speakers = set(folds.clips["speaker"].iloc[fold.test])
-                self._states |= dict.fromkeys(speakers, load_checkpoints(data, ["best"], fold.name))
+                own = load_checkpoints(data, ["best"], fold.name), list(fold.targets.classes)
+                self._folds |= dict.fromkeys(folds.clips["speaker"].iloc[fold.test], own)
 
     def without(self, speaker: str) -> "Unheard":
-        self._state = self._states[speaker] if self._states else self._state
+        if self._folds:
+            # Each fold has the classes in an order of its own.
+            self._state, classes = self._folds[speaker]
+            self.bundle = replace(self.bundle, classes=classes)
         return self
 
     def _cached(self, utterances: Iterator[Utterance]) -> Iterator[Arrays]:
