@@ -1,5 +1,6 @@
 """`model.onnx`: prediction's own functions, traced from an utterance's samples to its answer."""
 
+import json
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -48,6 +49,8 @@ def export_graph(bundle: Bundle, state: State, groups: dict[str, FeatureGroup]) 
     model = graph.model("speech emotion", [INPUT], names)
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "samples"
     model.producer_name, model.producer_version = "ser", version("ser")
+    order = {"classes": json.dumps(bundle.classes), "ratings": json.dumps(bundle.ratings)}
+    onnx.helper.set_model_props(model, order)
     if sum(t.ByteSize() for t in model.graph.initializer) > 0.99 * onnx.checker.MAXIMUM_PROTOBUF:
         raise SerError("The encoder is too large for ONNX's 2 GB. Pack it without --onnx.")
     return model.SerializeToString()
@@ -78,7 +81,7 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
     """The steps of `Model.predict` for a recording that is one utterance."""
     found = speech.detect(audio)
     signal = preprocess(audio, AudioSettings(**bundle.audio), found.kept)
-    wholes = {g.whole(): None for g in groups.values()}
+    wholes = dict.fromkeys(group.whole() for group in groups.values())
     values = {whole: _features(replace(whole, precision="float32"), signal) for whole in wholes}
     clip = {name: values[group.whole()][group.kept()] for name, group in groups.items()}
     predicted = SYSTEMS[bundle.system].predict(state, clip)
@@ -93,7 +96,7 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
     return outputs
 
 
-def _features(group: whisper.Group, signal: Any) -> Traced:
+def _features(group: whisper.Group, signal: Any) -> Any:
     """Of the first 30 s of speech, which is all that the encoder takes at once."""
     encoder = group.encoder(portable=True)
     with TorchTracing():
@@ -101,13 +104,13 @@ def _features(group: whisper.Group, signal: Any) -> Traced:
     return means.numpy()
 
 
-@cues.around.register
-def _around(values: Traced, reach: int, beyond: str = "constant") -> Traced:
+@cues.around.register(Traced)
+def _around(values: Any, reach: int, beyond: str = "constant") -> Any:
     return windows(pad(values, reach, beyond), 2 * reach + 1)
 
 
-@cues.run_silero.register
-def _include_silero(frames: Traced, hidden: Any, cell: Any) -> list[Traced]:
+@cues.run_silero.register(Traced)
+def _include_silero(frames: Any, hidden: Any, cell: Any) -> list[Traced]:
     inputs = [traced(each, frames).name for each in (frames, hidden, cell)]
     outputs = frames.graph.include(onnx.load(cues.silero_file()), inputs)
     return [Traced(frames.graph, name) for name in outputs]

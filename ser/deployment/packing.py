@@ -8,7 +8,7 @@ from pathlib import Path
 from ser.bundle.storage import CARD, Bundle, BundledGroup, packed_files, read_bundle, write_bundle
 from ser.core.files import atomic, file_digest
 from ser.deployment.notices import LICENCES, ONNX, licences, packed_card
-from ser.errors import SerError, listed
+from ser.errors import SerError
 from ser.features.base import FeatureGroup
 from ser.features.registry import make_group
 from ser.prediction.model import Model
@@ -48,17 +48,17 @@ def _check_free(out: Path) -> None:
         raise SerError(f"{out} cannot be replaced while it is in use. Name a new folder inside it.")
     if out.exists() and not out.is_dir():
         raise SerError(f"{out} is a file. Name a new folder with --out.")
-    ours = packed_files(out)
-    files = {p.relative_to(out).as_posix(): p for p in sorted(out.rglob("*")) if not _is_folder(p)}
-    if others := [n for n, file in files.items() if n not in ours or ours[n] != file_digest(file)]:
+    ours = {out / name: digest for name, digest in packed_files(out).items()}
+    folders = {folder for file in ours for folder in file.parents}
+
+    def is_foreign(path: Path) -> bool:
+        return path not in folders and (path not in ours or ours[path] != file_digest(path))
+
+    if foreign := next(filter(is_foreign, out.rglob("*")), None):
         raise SerError(
-            f"{out} holds files that `ser pack` did not write, or that have changed since. Name a "
-            f"new folder with --out, or move these away:{listed(others, 5)}"
+            f"{out} holds {foreign.relative_to(out)}, which `ser pack` did not write, or which has "
+            "changed since. Name a new folder with --out."
         )
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
 
 
 def _with_own_weights(

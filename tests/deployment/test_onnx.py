@@ -64,7 +64,10 @@ def assert_alike(found, prediction, folder):
 
 @pytest.fixture(scope="module")
 def graph(packed):
-    onnx.checker.check_model(packed / "model.onnx")
+    onnx.checker.check_model(model := onnx.load(packed / "model.onnx"))
+    index = json.loads((packed / "bundle.json").read_text())
+    named = {each.key: json.loads(each.value) for each in model.metadata_props}
+    assert named == {key: index[key] for key in ("classes", "ratings")}
     return opened(packed / "model.onnx")
 
 
