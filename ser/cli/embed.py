@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ser.cli.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
 from ser.cli.options import ModelName, Recordings
+from ser.cli.options.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
 from ser.core.text import printable
 from ser.errors import SerError
 

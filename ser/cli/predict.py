@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ser.cli.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
 from ser.cli.options import Adapt, Classes, ModelName, Recordings
-from ser.cli.piping import STANDARD_INPUT, standard_input
+from ser.cli.options.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
+from ser.cli.options.piping import STANDARD_INPUT, standard_input
 
 Format = Annotated[
     Literal["table", "json", "csv", "textgrid", "audacity", "vtt"] | None,

@@ -45,8 +45,12 @@ def dispute(systems: list[SystemScores], clips: pd.DataFrame) -> pd.DataFrame:
                 name: own.ratings[rating] for name, own in part.items() if rating in own.ratings
             }
             found.append(_of_rating(rated))
-    table = pd.concat(found).sort_values(["disputed", "log_odds"], ascending=False)
-    return table.assign(confident=table["log_odds"] >= math.log(CONFIDENT_ODDS))
+    table = pd.concat(found)
+    table["confident"] = table["log_odds"] >= math.log(CONFIDENT_ODDS)
+    # One rating in ten lies outside its interval anyway, and those would bury the classes.
+    table["disputed_class"] = table["disputed"] & (table["target"] == CLASS)
+    order = ["confident", "disputed_class", "disputed", "log_odds"]
+    return table.sort_values(order, ascending=False).drop(columns="disputed_class")
 
 
 def rank_suspects(disputes: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:

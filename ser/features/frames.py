@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ser.audio import RATE
-from ser.core.cache import Arrays
+from ser.core.cache import Arrays, Cache
+from ser.core.files import file_digest
 from ser.features.base import Extractor, FeatureGroup
-from ser.features.chroma import chroma_filters
 from ser.features.mel import mel_filters
 
 WINDOW, HOP, FFT = 400, 160, 512
@@ -45,7 +46,7 @@ class Group(FeatureGroup):
         ]
 
     def record(self) -> dict[str, Any]:
-        return {name: version(name) for name in ("numpy", "scipy")}
+        return {name: version(name) for name in ("librosa", "numpy", "scipy")}
 
     def load(self) -> Extractor:
         _filter_banks()
@@ -153,7 +154,15 @@ def _filtered(power: np.ndarray, bank: str) -> np.ndarray:
 
 @cache
 def _filter_banks() -> Arrays:
-    return {"chroma": chroma_filters(FFT), "mel": mel_filters(FFT, MELS).copy()}
+    """librosa's chroma filters are kept on disk, as its import takes longer than a whole corpus."""
+
+    def make() -> Arrays:
+        from librosa.filters import chroma
+
+        return {"chroma": chroma(sr=RATE, n_fft=FFT, octwidth=None).T.copy()}
+
+    store = Cache("filter_banks", [version("librosa"), file_digest(Path(__file__))])
+    return store.once(make) | {"mel": mel_filters(FFT, MELS).copy()}
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

@@ -48,8 +48,9 @@ class Targets:
 
     def clip_weights(self) -> np.ndarray:
         """Each clip has its class's balancing weight, or else 1."""
-        of_classes = self[self.classed].balancing_weights() if len(self.classed) else []
-        return np.append(of_classes, 1.0)[self.labels]
+        if not len(self.classed):
+            return np.ones(len(self))
+        return np.append(self[self.classed].balancing_weights(), 1.0)[self.labels]
 
     def balancing_weights(self) -> np.ndarray:
         """A weight for each class that makes all count alike. It averages 1 over the clips."""

@@ -14,5 +14,5 @@ def test_the_version_is_the_packages():
 
 def test_the_help_lists_a_command_for_each_file():
     listed = CliRunner().invoke(app, []).output.partition("Commands:\n")[2]
-    files = {path.stem for path in (ROOT / "ser" / "cli").glob("*.py")} - {"__init__", "options"}
+    files = {path.stem for path in (ROOT / "ser" / "cli").glob("*.py")} - {"__init__"}
     assert {line.split()[0] for line in listed.splitlines()} == files

@@ -73,7 +73,7 @@ def local(tmp_path_factory):
         "corpus.path": str(folder / "audio"),
         "features.groups": ["egemaps", "whisper"],
         "features.whisper.model": str(tiny_whisper(folder / "whisper")),
-        "scbamm.input": "whisper",
+        "scbamm.input": "whisper",  # Spares each worker librosa's start-up.
         "best.groups": ["whisper_inner"],
     }
     project = Project(folder, changes).run()
@@ -145,6 +145,7 @@ def test_a_run_that_loses_a_worker_and_then_a_node_gives_the_local_predictions(
         assert remote.predictions(system).equals(local.predictions(system))
     assert {kind.name for kind in cluster.cache.glob("results/*")} <= {
         "whisper_padding",
+        "filter_banks",
         "digests",
         "speech",
     }

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ser.features import frames, mfcc_stats
-from ser.features.chroma import chroma_filters
 
 RATE = 16_000
 TIME = np.arange(RATE // 2) / RATE
@@ -130,9 +129,13 @@ def test_a_frame_does_not_depend_on_where_it_lies_in_a_clip():
     np.testing.assert_allclose(tail[1:], whole[101:], rtol=1e-4, atol=1e-4)
 
 
-def test_the_chroma_filters_are_librosas_to_the_last_bit():
-    theirs = librosa.filters.chroma(sr=RATE, n_fft=frames.FFT, octwidth=None)
-    np.testing.assert_array_equal(chroma_filters(frames.FFT), theirs.T, strict=True)
+def test_stored_filter_banks_give_the_same_values(tmp_path, monkeypatch):
+    monkeypatch.setenv("SER_CACHE", str(tmp_path))
+    runs = []
+    for _ in range(2):
+        frames._filter_banks.cache_clear()
+        runs.append(frames.Group().load()(NOISE))
+    np.testing.assert_array_equal(*runs)
 
 
 @pytest.mark.parametrize("window", [4, 9])

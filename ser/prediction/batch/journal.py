@@ -53,8 +53,8 @@ class Journal:
         fields = json.loads(self._run(query, (_key(recording),)).fetchone()[0])
         fields["segments"] = [Segment(**_with_pairs(each)) for each in fields["segments"]]
         fields["summaries"] = [Summary(**_with_pairs(each)) for each in fields["summaries"]]
-        speech = fields["speech"] and tuple(fields["speech"])
-        return Prediction(**_with_pairs(fields) | {"path": str(recording), "speech": speech})
+        fields |= {"path": str(recording), "speech": fields["speech"] and tuple(fields["speech"])}
+        return Prediction(**_with_pairs(fields))
 
     def keep(self, recording: Path, stamp: str, prediction: Prediction) -> None:
         row = _key(recording), stamp, json.dumps(asdict(prediction))
