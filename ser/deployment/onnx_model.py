@@ -104,13 +104,13 @@ def _features(group: whisper.Group, signal: Any) -> Any:
     return means.numpy()
 
 
-@cues.around.register(Traced)  # type: ignore[misc]
-def _around(values: Any, reach: int, beyond: str = "constant") -> Any:
+@cues.around.register(Traced)
+def _around(values: Any, reach: int, beyond: str = "constant") -> Any:  # type: ignore[misc]
     return windows(pad(values, reach, beyond), 2 * reach + 1)
 
 
-@cues.run_silero.register(Traced)  # type: ignore[misc]
-def _include_silero(frames: Any, hidden: Any, cell: Any) -> list[Traced]:
+@cues.run_silero.register(Traced)
+def _include_silero(frames: Any, hidden: Any, cell: Any) -> list[Traced]:  # type: ignore[misc]
     inputs = [traced(each, frames).name for each in (frames, hidden, cell)]
     outputs = frames.graph.include(onnx.load(cues.silero_file()), inputs)
     return [Traced(frames.graph, name) for name in outputs]
