@@ -1,5 +1,6 @@
 """The `ser` command, a file for each subcommand. They import late, so that `ser` starts at once."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -55,5 +56,7 @@ def ser(
 
 def main() -> None:
     tune_process()
+    # onnxruntime, which runs the speech detector, would otherwise report to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     with messages_only(), libraries_needed("This command"):
         app()

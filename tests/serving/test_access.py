@@ -111,8 +111,10 @@ def test_the_command_says_why_it_cannot_start(monkeypatch):
     assert "pip install '.[serve]'" in fault()
 
 
-def test_the_command_serves_and_finishes_its_work_on_sigterm(monkeypatch):
+def test_the_command_serves_and_finishes_its_work_on_sigterm(monkeypatch, tmp_path):
     monkeypatch.setenv("SER_TOKEN", TOKEN)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     command = [sys.executable, "-m", "ser", "serve", "--model", CLASSES_ONLY, "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, cwd=ROOT, **pipes) as process:
@@ -127,5 +129,6 @@ def test_the_command_serves_and_finishes_its_work_on_sigterm(monkeypatch):
                 assert link.getresponse().status == 200
             assert process.communicate(timeout=PATIENCE_SECONDS)[0] == ""
             assert process.returncode == 0 and TOKEN not in greeting
+            assert not list(tmp_path.iterdir()), "audio, or the session of onnxruntime's telemetry"
         finally:
             process.kill()
