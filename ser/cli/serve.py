@@ -38,12 +38,11 @@ def serve(
     # uvicorn stops in good order on either signal, and then raises it again.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with server.listening_socket(host, port, token) as listener, suppress(KeyboardInterrupt):
-        from ser.bundle.locate import bundle_folder, default_bundle
+        from ser.bundle.locate import default_bundle
         from ser.prediction.model import Model
         from ser.serving.app import make_app
 
-        folder = bundle_folder(model or default_bundle())
-        app = make_app(Model(folder), folder, limits, token)
+        app = make_app(Model(model or default_bundle()), limits, token)
         asking = ", and asking for the token" if token else ""
         print(f"Serving at {server.url_of(listener)}{asking}. Ctrl-C stops it.", flush=True)
         server.make_server(app, limits).run([listener])

@@ -33,8 +33,7 @@ MEDIA_TYPES = {
 }
 
 
-def make_app(model: Model, folder: Path, limits: Limits, token: str | None) -> FastAPI:
-    """`folder` is the model's bundle."""
+def make_app(model: Model, limits: Limits, token: str | None) -> FastAPI:
     # FastAPI's own pages for the docs load their scripts from other sites.
     app = FastAPI(
         title="ser",
@@ -46,7 +45,7 @@ def make_app(model: Model, folder: Path, limits: Limits, token: str | None) -> F
         exception_handlers={SerError: refusal, HTTPException: refusal},
     )
     app.add_middleware(Guard, access=Access(token))
-    cores, description = Cores(worker_count()), describe(model, folder, limits)
+    cores, description = Cores(worker_count()), describe(model, limits)
     uploads, recordings = Uploads(limits), Recordings(model, cores, limits)
     streams = Places(limits.streams, "streams")
     recordings.warm_up()

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from ser.bundle.storage import CARD
 from ser.evaluation.marks import MARKS, MEANINGS
@@ -27,9 +26,9 @@ class Description:
     server: Limits
 
 
-def describe(model: Model, folder: Path, limits: Limits) -> Description:
+def describe(model: Model, limits: Limits) -> Description:
     """The card's section on data stays out, as its notes may name files and speakers."""
-    bundle, file = model.bundle, folder / CARD
+    bundle, file = model.bundle, model.folder / CARD
     card = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
     marked = [key for key in MARKS if bundle.held_out.get(key)]
     return Description(

@@ -1,19 +1,17 @@
 """Labelling an upload, for as long as its client waits."""
 
 import asyncio
-import io
-import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from ser.audio import RATE, containers, sources
+from ser.corpora.synthetic import speak
 from ser.prediction.model import Model
 from ser.serving.cores import Cores, Dropped, Job
 from ser.serving.settings import Limits
@@ -30,8 +28,12 @@ class Recordings:
 
     def warm_up(self) -> None:
         """Label a voice on each core, so that no request waits for a library or a network."""
-        voices = [Upload(_voice()) for _ in range(self._cores.count)]
-        list(self._threads.map(lambda voice: self._answer(Job(self._cores), voice, {}), voices))
+
+        def label(take: int) -> None:
+            with Job(self._cores).turns():
+                self._model.predict(speak("neutral", 0, take), RATE)
+
+        list(self._threads.map(label, range(self._cores.count)))
 
     async def answer(self, request: Request, upload: Upload, options: dict[str, Any]) -> Response:
         job = Job(self._cores)
@@ -70,14 +72,3 @@ class Recordings:
                 message = f"{name} has over {MOST_CHANNELS} channels. Send fewer, or channels=mix."
                 raise HTTPException(413, message)
         upload.seek(0)
-
-
-def _voice() -> io.BytesIO:
-    """A WAV of a buzz with a melody and syllables, which passes for speech."""
-    time = np.arange(2 * RATE) / RATE
-    phase = np.cumsum(150 + 40 * np.sin(5 * time)) / RATE
-    samples = 8000 * (phase % 1 - 0.5) * np.sin(4 * np.pi * time) ** 2
-    with wave.open(file := io.BytesIO(), "wb") as writer:
-        writer.setparams((1, 2, RATE, 0, "NONE", ""))
-        writer.writeframes(samples.astype("<i2").tobytes())
-    return io.BytesIO(file.getvalue())

@@ -50,8 +50,7 @@ class Stream:
             await asyncio.gather(*tasks, return_exceptions=True)
         with suppress(WebSocketDisconnect, TimeoutError):
             code, reason = _ending(done.pop())
-            reason = reason.encode()[:LONGEST_REASON_BYTES].decode(errors="ignore")
-            await asyncio.wait_for(self._socket.close(code, reason), self._idle_seconds)
+            await asyncio.wait_for(self._socket.close(code, _fitted(reason)), self._idle_seconds)
 
     async def _receive(self) -> None:
         patience = Patience(self._idle_seconds)
@@ -111,3 +110,9 @@ def _ending(task: asyncio.Task[None]) -> tuple[int, str]:
     except TimeoutError:
         return status.WS_1008_POLICY_VIOLATION, "Idle for too long. Send silence to stay connected."
     return status.WS_1000_NORMAL_CLOSURE, ""
+
+
+def _fitted(reason: str) -> str:
+    """The whole sentences that a close frame has room for."""
+    start = reason.encode()[:LONGEST_REASON_BYTES].decode(errors="ignore")
+    return start[: start.rfind(".") + 1] or start

@@ -73,7 +73,7 @@ class Served:
 @contextmanager
 def serving(folder, token=None, **limits):
     model, limits = Model(folder), Limits(**limits)
-    server = make_server(make_app(model, folder, limits, token), limits)
+    server = make_server(make_app(model, limits, token), limits)
     with listening_socket("127.0.0.1", 0, token) as listener:
         port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -59,7 +59,7 @@ def test_a_frame_of_anything_but_samples_ends_the_stream(server, frame, cause):
     with server.listen() as stream:
         stream.send(frame)
         code, reason = closing_of(stream)
-    assert code == 1003 and cause in reason
+    assert code == 1003 and cause in reason and reason.endswith(".")
 
 
 def test_streams_are_limited_and_a_dropped_one_frees_its_place(server):
