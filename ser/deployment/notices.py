@@ -22,8 +22,9 @@ def packed_card(source: Path, bundle: Bundle, groups: dict[str, FeatureGroup], o
     card = _text(source / CARD) or f"# Speech emotion model: {bundle.system}"
     blocks = [card.partition(f"\n{ONNX_TITLE}\n")[0].rstrip()]
     if f"\n{PACKED_TITLE}\n" not in card:
-        encoders = map(markdown_text, encoder_lines(groups.values()))
-        lines = [PACKED, *(line for line in encoders if "\n- Encoder: " not in card)]
+        lines = [PACKED]
+        if "\n- Encoder: " not in card:  # Cards of earlier formats do not name it.
+            lines += map(markdown_text, encoder_lines(groups.values()))
         blocks += [PACKED_TITLE, "\n".join(f"- {line}" for line in lines)]
     if onnx:
         blocks += [ONNX_TITLE, "\n".join(f"- {markdown_text(line)}" for line in _ports(bundle))]
@@ -49,6 +50,7 @@ def _ports(bundle: Bundle) -> list[str]:
         lines.append(f"probabilities: {', '.join(bundle.classes)}, in this order.")
     if bundle.ratings:
         lines.append(f"ratings, rating_intervals: {', '.join(bundle.ratings)}, in this order.")
+        lines.append("speech_seconds: if it is 0, the ratings mean nothing.")
     return lines
 
 

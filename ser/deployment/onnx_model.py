@@ -85,14 +85,15 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
     values = {whole: _features(replace(whole, precision="float32"), signal) for whole in wholes}
     clip = {name: values[group.whole()][group.kept()] for name, group in groups.items()}
     predicted = SYSTEMS[bundle.system].predict(state, clip)
+    spoken = pauses.stretches(found.voice)
+    seconds = (spoken[:, 1] - spoken[:, 0]).sum() * FRAME_SECONDS
     outputs = {}
     if bundle.classes:
-        spoken = pauses.stretches(found.voice)
-        seconds = (spoken[:, 1] - spoken[:, 0]).sum() * FRAME_SECONDS
         outputs["probabilities"] = softened(predicted["probabilities"], seconds)
     if bundle.ratings:
         rated = predicted["ratings"]
         outputs |= {"ratings": rated[:, 0], "rating_intervals": rated[:, 1:]}
+        outputs["speech_seconds"] = seconds  # Silence gets ratings that look like any others.
     return outputs
 
 

@@ -1,6 +1,8 @@
 """`ser pack`: a copy of a bundle that holds the weights it uses, and so needs no download."""
 
 import hashlib
+import os
+import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -40,6 +42,8 @@ def pack(source: Path, out: Path, onnx: bool = False) -> None:
         if onnx:
             check_graph(packed / ONNX, model)
         _check_free(out)
+        if out.exists():
+            shutil.copymode(out, packed)
 
 
 def _check_free(out: Path) -> None:
@@ -48,6 +52,12 @@ def _check_free(out: Path) -> None:
         raise SerError(f"{out} cannot be replaced while it is in use. Name a new folder inside it.")
     if out.exists() and not out.is_dir():
         raise SerError(f"{out} is a file. Name a new folder with --out.")
+    above = next(folder for folder in out.parents if folder.exists())
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise SerError(
+            f"{out} cannot be made or replaced, as {above} is no folder that you can write to. "
+            "Name a new folder inside one that is."
+        )
     ours = {out / name: digest for name, digest in packed_files(out).items()}
     folders = {folder for file in ours for folder in file.parents}
 

@@ -56,6 +56,7 @@ def assert_alike(found, prediction, folder):
         "ratings": [prediction.ratings[name] for name in index["ratings"]],
         "rating_intervals": [prediction.rating_intervals[name] for name in index["ratings"]],
     }
+    assert 0 < found.pop("speech_seconds") <= prediction.duration + 0.032
     assert list(found) == [name for name, values in wanted.items() if values]
     for name, values in found.items():
         assert values.dtype == np.float32
@@ -110,7 +111,7 @@ def test_the_graph_cuts_and_levels_any_recording_as_training_does(front_end, nam
 def test_without_speech_all_classes_are_equally_likely(graph, audio):
     found = graph(audio.astype(np.float32))
     np.testing.assert_allclose(found["probabilities"], 1 / len(STYLES))
-    assert np.isfinite(found["ratings"]).all()
+    assert np.isfinite(found["ratings"]).all() and found["speech_seconds"] == 0
 
 
 def test_only_the_first_30_seconds_of_speech_are_heard(graph):

@@ -138,10 +138,17 @@ def test_it_replaces_no_plain_bundle_no_file_and_not_the_current_folder(tmp_path
     model = shutil.copytree(FORMAT_1 / "best", tmp_path / "model")
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path / "empty")
-    for out in (model, model / "bundle.json", tmp_path, tmp_path / "empty"):
+    index = model / "bundle.json"
+    for out in (model, index, index / "below", tmp_path, tmp_path / "empty"):
         with pytest.raises(SerError, match="Name a new folder"):
             pack(model, out)
-    assert json.loads((model / "bundle.json").read_text())["format"] == 1
+    assert json.loads(index.read_text())["format"] == 1
+
+
+def test_a_private_folder_stays_private(tmp_path):
+    (out := tmp_path / "private").mkdir(0o700)
+    pack(FORMAT_1 / "best", out)
+    assert out.stat().st_mode & 0o777 == 0o700
 
 
 def test_onnx_for_another_model_is_refused_and_leaves_nothing(tmp_path):
