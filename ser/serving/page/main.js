@@ -29,7 +29,7 @@ async function showModel() {
   model = await call("model");
   chooseColours(model.classes);
   const corpora = model.corpora.length ? `, trained on ${model.corpora.join(", ")}` : "";
-  byId("origin").textContent = `The system ${model.system}${corpora}.`;
+  byId("origin").textContent = `The system “${model.system}”${corpora}.`;
   const { megabytes, minutes } = model.server;
   byId("takes").textContent = `Audio or video, up to ${megabytes} MB and ${minutes} min. The server keeps none of it.`;
   fill("model-marks", "p", "warning", model.marks);
