@@ -7,8 +7,9 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ser.core.concordance import Sums
 from ser.evaluation import metrics
-from ser.evaluation.ratings import Sums, independent_units
+from ser.evaluation.ratings import independent_units
 
 LEVEL = 0.05
 FEWEST_UNITS = 6  # with five, even a clean sweep has p = 0.0625

@@ -1,7 +1,6 @@
 """Scores of predicted ratings: concordance (CCC), Pearson's r and the mean absolute error."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from ser.core.concordance import Sums
 from ser.evaluation.intervals import TAIL, Interval
 from ser.evaluation.rounding import stored
 from ser.metadata.manifest import predicted_columns
@@ -16,58 +16,6 @@ from ser.metadata.manifest import predicted_columns
 SCORES = ("ccc", "pearson", "mae")
 FEWEST_CLIPS = 3
 """Two points lie on a line, so they say nothing of a correlation."""
-
-
-@dataclass(frozen=True)
-class Sums:
-    """What the scores need of some clips. Other axes than the last hold speakers or subsets."""
-
-    totals: np.ndarray
-
-    @classmethod
-    def by(cls, groups: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> "Sums":
-        """A row for each of the numbers in `groups`."""
-        true, predicted = true - true.mean(), predicted - true.mean()
-        terms = [
-            None,
-            true,
-            predicted,
-            true**2,
-            predicted**2,
-            true * predicted,
-            abs(true - predicted),
-        ]
-        return cls(np.column_stack([np.bincount(groups, term) for term in terms]))
-
-    @property
-    def clips(self) -> np.ndarray:
-        return self.totals[..., 0]
-
-    def pooled(self) -> "Sums":
-        return Sums(self.totals.sum(axis=0))
-
-    def without_each(self) -> "Sums":
-        return Sums(self.totals.sum(axis=0) - self.totals)
-
-    @property
-    def ccc(self) -> np.ndarray:
-        bias, true, predicted, covariance = self._moments()
-        return _ratio(2 * covariance, true + predicted + bias**2)
-
-    @property
-    def pearson(self) -> np.ndarray:
-        _, true, predicted, covariance = self._moments()
-        return _ratio(covariance, np.sqrt(true * predicted))
-
-    @property
-    def mae(self) -> np.ndarray:
-        return self.totals[..., 6] / self.clips
-
-    def _moments(self) -> tuple[np.ndarray, ...]:
-        """The bias, the two variances and the covariance."""
-        true, predicted, *products = (self.totals[..., term] / self.clips for term in range(1, 6))
-        variances = (products[0] - true**2).clip(0), (products[1] - predicted**2).clip(0)
-        return predicted - true, *variances, products[2] - true * predicted
 
 
 class RatingScores:
@@ -119,10 +67,15 @@ class RatingScores:
         if len(shares) < 2 or others.clips.min() < FEWEST_CLIPS:
             return None
         middle = score(self.pooled)
-        error = np.sqrt((1 - shares) @ (score(others) - middle) ** 2)
-        # A speaker with most of the clips makes the others count for less.
-        reach = stdtrit(max(1 / (shares @ shares) - 1, 1), 1 - TAIL) * error
+        reach = jackknife_reach(score(others) - middle, shares)
         return float(back(middle - reach)), float(back(middle + reach))
+
+
+def jackknife_reach(shifts: np.ndarray, shares: np.ndarray, tail: float = TAIL) -> np.ndarray:
+    """Half an interval's width, from how far a score moves without each speaker."""
+    # A speaker with most of the clips makes the others count for less.
+    freedom = max(1 / (shares @ shares) - 1, 1)
+    return stdtrit(freedom, 1 - tail) * np.sqrt((1 - shares) @ shifts**2)
 
 
 def independent_units(voices: ArrayLike) -> np.ndarray:
@@ -130,11 +83,6 @@ def independent_units(voices: ArrayLike) -> np.ndarray:
     speaker, names = pd.factorize(np.asarray(voices), sort=True)
     alone = (names == "")[speaker]
     return np.unique(np.where(alone, -1 - np.arange(len(alone)), speaker), return_inverse=True)[1]
-
-
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """Zero where nothing varies."""
-    return np.where(below > 1e-12, above / np.maximum(below, 1e-12), 0).clip(-1, 1)
 
 
 def _fisher(correlation: np.ndarray) -> np.ndarray:

@@ -62,16 +62,12 @@ class SystemScores(Scores):
         clips, overlap = read_clips(data), bool(self.folds["speakers_overlap"])
         self.is_split = "split" in clips
         self.record = data.read(layout.predictions(name))[1]
+        ratings = self.record.get("ratings", [])
 
         def of(part: str) -> tuple[pd.DataFrame, bool, str, list[str]]:
             table = layout.predictions(name, part)
             own, title = clips[in_part(clips, part)], data.title(table)
-            return (
-                _joined(data.read(table)[0], own, title),
-                overlap,
-                title,
-                self.record.get("ratings", []),
-            )
+            return _joined(data.read(table)[0], own, title), overlap, title, ratings
 
         super().__init__(*of(TEST))
         self.dev = Scores(*of(DEV)) if in_part(clips, DEV).any() else None
@@ -95,11 +91,16 @@ class SystemScores(Scores):
 def read_systems(data: Path, systems: Sequence[str]) -> list[SystemScores]:
     """Those that were switched on, less any that were left out as the corpus has no classes."""
     folder = DataFolder(data)
+    if not systems:
+        raise SerError(
+            "There is no system to score. Switch on at least one, such as systems.baseline."
+        )
     if not classes_of(folder.read(layout.MANIFEST)[0]):
         systems = [name for name in systems if name in folder.systems]
     if not systems:
         raise SerError(
-            "There is no system to score. Switch on at least one, such as systems.baseline."
+            "The corpus has only ratings, and the systems that are on need classes. Switch on "
+            "systems.best or systems.baseline, and name it in export.system."
         )
     return [SystemScores(folder, name) for name in systems]
 

@@ -129,11 +129,11 @@ def _compare(
         voices = metrics.sampled_voices(speakers, overlap)
         run_test = paired_rating_test if rating else paired_test
         test = run_test(pairs["true_a"], pairs["predicted_a"], pairs["predicted_b"], voices)
+        truths = "ratings" if rating else "labels"
         counts = {
             f"Clips held out only in {name_a}, left out": len(clips_a) - len(shared),
             f"Clips held out only in {name_b}, left out": len(clips_b) - len(shared),
-            f"Clips whose {'ratings' if rating else 'labels'} differ, left out": len(shared)
-            - len(pairs),
+            f"Clips whose {truths} differ, left out": len(shared) - len(pairs),
         }
         notes = [note for name, side in sides.items() for note in _side_notes(name, side, rating)]
         notes += [f"{text}: {count:,}" for text, count in counts.items() if count]

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from ser.core.tables import read_table, rows_by_id
 from ser.evaluation.paired import LEVEL
+from ser.evaluation.ratings import jackknife_reach
 from ser.explanation.egemaps_names import SIGNED_VARIATION, readable_name
 from ser.explanation.ranking import Target
 from ser.explanation.sides import held_out_sides, recordings_of, sessions_of
@@ -133,9 +134,8 @@ def _effects(
     if len(shares) < 2:
         return slopes, np.full(len(slopes), np.inf)
     without_each = (products.sum(axis=0) - products) / (squares.sum() - squares)[:, None]
-    error = np.sqrt((1 - shares) @ (without_each - slopes) ** 2)
     # Both tests are one-sided, as the direction was chosen beforehand.
-    by_unit = stdtrit(max(1 / (shares @ shares) - 1, 1), 1 - LEVEL) * error
+    by_unit = jackknife_reach(without_each - slopes, shares, tail=LEVEL)
     spread = (features - np.outer(target, slopes)).std(axis=0)
     by_clip = ndtri(1 - LEVEL / CANDIDATES) * spread / np.sqrt(squares.sum())
     return slopes, np.maximum(by_unit, by_clip)

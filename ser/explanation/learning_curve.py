@@ -7,12 +7,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ser.core.tables import read_ids, rows_by_id, stream_rows
-from ser.evaluation.intervals import TAIL
+from ser.evaluation.ratings import jackknife_reach
 from ser.evaluation.metrics import Outcomes, Tally
-from ser.evaluation.ratings import Sums
+from ser.core.concordance import Sums
 from ser.explanation.ranking import Target
 from ser.explanation.sides import held_out_sides, recordings_of, sessions_of
 from ser.explanation.simple_model import linear_kernel, ridge_answers
@@ -110,9 +109,8 @@ def _curves(
     for held in folds:
         kernel = linear_kernel(features, ~held)
         for point, draws, train in _training_sets(units, held, counts, random):
-            answers[:, point, draws][..., held] = ridge_answers(kernel, train, held, values)[
-                :, None
-            ]
+            found = ridge_answers(kernel, train, held, values)
+            answers[:, point, draws][..., held] = found[:, None]
             sizes[point, draws] += len(set(counted[train])) / len(folds)
 
     tested, points = np.any(folds, axis=0), sizes.mean(axis=1)
@@ -162,6 +160,4 @@ def _reach(scores: np.ndarray, voices: np.ndarray) -> float:
     """Half the width of the jackknife's interval, from what `_scores` gives."""
     if len(scores) == 1:
         return np.nan
-    shares = np.bincount(voices) / len(voices)
-    error = np.sqrt((1 - shares) @ (scores[1:] - scores[0]) ** 2)
-    return float(stdtrit(max(1 / (shares @ shares) - 1, 1), 1 - TAIL) * error)
+    return float(jackknife_reach(scores[1:] - scores[0], np.bincount(voices) / len(voices)))

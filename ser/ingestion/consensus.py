@@ -27,7 +27,7 @@ def settle(
     So raters who say happy and excited can agree, and a lone `anger` never beats four `other`.
     """
     written = [
-        tuple(votes) or (label,) * bool(label)
+        (label,) if label else tuple(votes)
         for label, votes in zip(clips["label"], _answers(clips, "label"), strict=True)
     ]
     new_names = new_class_names(chain.from_iterable(written), classes)

@@ -87,7 +87,7 @@ def validate(manifest: pd.DataFrame) -> None:
     labels, ratings = classes_of(manifest), ratings_of(manifest)
     if len(labels) == 1 or manifest.empty or (not labels and ratings.empty):
         held = f"only one class, {labels[0]}" if labels else "no usable clips"
-        fix = f" For ratings alone, set corpus.columns.label to {NO_LABEL}." * (not ratings.empty)
+        fix = "" if ratings.empty else f" For ratings alone, set corpus.columns.label to {NO_LABEL}."
         raise SerError(f"The corpus has {held}. Training needs at least two classes.{fix}")
     for name, values in ratings.items():
         if values.nunique() < 2:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
-from ser.core.concordance import concordance
+from ser.core.concordance import Sums
 
 Votes = tuple[str, ...]
 
@@ -33,7 +33,7 @@ def class_agreement(clips: Iterable[Votes], classes: Container[str]) -> dict[str
             totals[vote] += repeats * count
             if (truth := winner((counts - Counter([vote])).elements())) in classes:
                 asked[truth] += repeats * count
-                hits[truth] += repeats * count * (vote == truth)
+                hits[truth] += repeats * count if vote == truth else 0
     expected = _differing_pairs(totals) / (totals.total() - 1)
     recalls = [hits[name] / count for name, count in asked.items()]
     return {
@@ -51,7 +51,7 @@ def rating_agreement(clips: Iterable[Sequence[float]]) -> dict[str, float]:
     within = np.mean((values - total / raters) ** 2 * raters / (raters - 1))
     return {
         "alpha": float(1 - within / values.var(ddof=1)),
-        "score": concordance(values, (total - values) / (raters - 1)),
+        "score": float(Sums.by(clip, values, (total - values) / (raters - 1)).pooled().ccc),
     }
 
 

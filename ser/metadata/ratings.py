@@ -62,7 +62,8 @@ def strays(values: Iterable[float]) -> list[float]:
         return []
     (lowest, low), (high, highest) = points[:2], points[-2:]
     is_low = low - lowest >= highest - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
-    return [lowest] * is_low + [highest] * (highest - high >= high - lowest)
+    is_apart = {lowest: is_low, highest: highest - high >= high - lowest}
+    return [value for value, apart in is_apart.items() if apart]
 
 
 def _is_numeric(column: Column) -> bool:

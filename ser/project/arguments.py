@@ -70,7 +70,8 @@ def _names_and_columns(columns: Sequence[str], changes: Sequence[str]) -> dict[s
                 f"-S 'corpus.ratings=[{','.join([*ratings, role])}]'."
             )
         own = headers.setdefault(role, [])
-        own += [header] * (header not in own)
+        if header not in own:
+            own.append(header)
         if len(own) > 1 and role not in ("ignore", "label", *ratings):
             raise SerError(f"--column gives {role} two headers: {own[0]} and {header}.")
     plain = {role: own if own[1:] or role == "ignore" else own[0] for role, own in headers.items()}

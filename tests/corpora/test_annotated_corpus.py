@@ -135,13 +135,23 @@ def test_ratings_follow_the_labels_though_a_boundary_moved(folder):
     assert folder.rows("label", "rating_arousal") == [("", 3)]
 
 
+def test_folders_that_may_be_speakers_do_not_outrank_a_tier_of_emotions(tmp_path):
+    folder = Annotated(tmp_path).record("anna/a.wav", "bob/b.wav")
+    folder.grid("anna/a.TextGrid", emotion=FEELINGS, speaker=[(0, 3, "anna")])
+    folder.grid("bob/b.TextGrid", emotion=FEELINGS[1:])
+    assert "{speaker}/*" in folder.refusal() and "emotion: 3 intervals" in folder.refusal()
+    rows = folder.scan(pattern="{speaker}/*").rows("label", "speaker")
+    assert rows == [("angry", "anna"), ("sad", "anna"), ("sad", "bob")]
+    assert folder.scan(pattern="{label}/*").labels() == {"a": "anna", "b": "bob"}
+
+
 def test_tables_and_class_folders_stay_the_labels_until_a_tier_is_named(tmp_path):
     folder = Annotated(tmp_path).record("ill/a.wav", "well/b.wav")
-    folder.grid("ill/a.TextGrid", emotion=FEELINGS).write("well/b.eaf", "damaged")
+    folder.grid("ill/a.TextGrid", words=WORDS).write("well/b.eaf", "damaged")
     folder.write(".ser-timelines", "as after writing subtitles there")
     assert folder.scan().labels() == {"a": "ill", "b": "well"} and not folder.problems
     assert "come from the folders, and not from annotation files" in folder.notes
-    folder.write("t.csv", "file,label", "a,x", "b,y")
+    folder.grid("ill/a.TextGrid", emotion=FEELINGS).write("t.csv", "file,label", "a,x", "b,y")
     assert folder.scan().labels() == {"a": "x", "b": "y"} and "come from t.csv" in folder.notes
     assert folder.scan(tier="emotion").labels() == LABELS
     assert "well/b.eaf is damaged" in folder.problems[0]

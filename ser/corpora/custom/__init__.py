@@ -103,8 +103,8 @@ def _fill_from_names(found: Scan, pattern: Pattern) -> None:
             found.clips.append(clip)
         else:
             found.problems.append(f"{clip.path} does not match the pattern {pattern.text}.")
-    nouns = (f"the {name}{'s' * (name in ROLES)}" for name in pattern.fields if name in supplied)
-    gives = " and ".join(nouns)
+    names = (name for name in pattern.fields if name in supplied)
+    gives = " and ".join(f"the {name}s" if name in ROLES else f"the {name}" for name in names)
     found.account.append(f"The pattern {pattern.text} gives {gives or 'nothing'}.")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ser.core.class_names import matched
 from ser.corpora.base import Scan
-from ser.corpora.custom.annotated.choosing import candidates, class_counts, emotions_among
+from ser.corpora.custom.annotated.choosing import candidates, class_counts, described, emotions_among, is_guess
 from ser.corpora.custom.annotated.pairing import Pairs, paired
 from ser.corpora.custom.annotated.reading import Reading
 from ser.corpora.custom.folder_tables import FolderTables
@@ -94,12 +94,23 @@ class Annotations:
     def _outranking(self, folders: set[str]) -> Reading | None:
         """The files, if the folders are no classes: there is just one, or ser wrote the files."""
         lanes = self._sample.lanes
-        if not lanes or emotions_among(folders) or matched(folders, list(class_counts(lanes))):
+        labels = [lane for own in candidates(lanes) for lane in own]
+        classes = list(class_counts(labels or lanes))
+        if not lanes or emotions_among(folders) or matched(folders, classes):
             return None
         if self._sample.is_by_ser:
             return self._read()
-        reading = self._read() if len(folders) < 2 else None
-        return reading if reading and candidates(reading.lanes) else None
+        if len(folders) < 2:
+            reading = self._read()
+            return reading if reading and candidates(reading.lanes) else None
+        if labels and not is_guess(labels):
+            raise SerError(
+                f"Either the folders, {some(sorted(folders))}, or the annotation files could give "
+                "the classes. If the folders are the speakers, give the pattern {speaker}/* "
+                "(--pattern or corpus.pattern), and if they are the classes, {label}/*. If they "
+                f"are neither, name the tier with corpus.tier.{described(labels)}"
+            )
+        return None
 
     def _cut(self, reading: Reading, found: Scan, tables: FolderTables) -> list[LabelTable]:
         _, giving_speakers = tables.fill_speakers(found)
