@@ -39,7 +39,10 @@ def write_start(data: Path, name: str, groups: list[FeatureGroup]) -> None:
         f"It started from a model of {', '.join(bundle.provenance.corpora)}.",
         *guesses(matches),
     ]
-    if len(set(matches.values())) < 2:
+    if not (labels and bundle.classes):
+        lacking = "it has" if labels else "your corpus has"
+        weights, notes = [], [f"The start is not used: it helps with classes, and {lacking} none."]
+    elif len(set(matches.values())) < 2:
         weights, notes = [], []
         notes.append(
             f"The start is not used, as under two of its classes are yours. It has "

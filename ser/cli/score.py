@@ -26,9 +26,10 @@ def score(
     from ser.prediction.model import Model
     from ser.project.arguments import corpus_of, source_of
 
-    source = source_of(folder, labels, pattern, columns or [], changes or [])
+    loaded = Model(model or default_bundle())
+    source = source_of(folder, labels, pattern, columns or [], changes or [], loaded.ratings)
     corpus = corpus_of(source, changes or [])
-    result = score(Model(model or default_bundle()), corpus, adapt=adapt, classes=classes)
+    result = score(loaded, corpus, adapt=adapt, classes=classes)
     if output_format == "table":
         print_score(result)
     else:

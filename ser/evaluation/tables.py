@@ -23,7 +23,8 @@ def score_table(systems: list[SystemScores]) -> str:
     ]
     clips = f"{len(first.table):,} {part or 'held-out '}clips"
     if first.dev:
-        clips += f"; dev {'UAR' if first.dev.classes else 'CCC'} is on {len(first.dev.table):,} others"
+        metric = "UAR" if first.dev.classes else "CCC"
+        clips += f"; dev {metric} is on {len(first.dev.table):,} others"
     console = plain_console(width=100, color_system=None)
     with console.capture() as text:
         console.print(*(text_table(rows) for rows in (classes, ratings) if rows))

@@ -18,7 +18,7 @@ from ser.evaluation.classes import among
 from ser.evaluation.marks import marks_of
 from ser.evaluation.rounding import percent, stored
 from ser.evaluation.scoring import Scores
-from ser.evaluation.tables import class_cells, rating_cells, text_table
+from ser.evaluation.tables import agreement_line, class_cells, rating_cells, text_table
 from ser.experiments.answers import predictions_table
 from ser.ingestion.clips import signals
 from ser.ingestion.ingest import Listing, list_source, refuse_bad_clips, survey
@@ -26,6 +26,9 @@ from ser.metadata.manifest import classes_of, ratings_of
 from ser.metadata.text import some
 from ser.prediction.model import Classes, Model
 from ser.prediction.results import NO_SPEECH, Vocabulary
+
+OFF_SCALE = 0.2
+"""With this share of its values beyond every predicted interval, a rating's scale is in doubt."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ def score(
     refuse_bad_clips(found, corpus.skip_bad)
     notes = [line for listing in pool for line in listing.record["account"]]
     notes += [f"Skipped: {problem}" for problem in found.problems]
+    notes += found.label_notes
+    if raters := agreement_line({"agreement": found.agreement}):
+        notes.append(raters)
 
     clips, missing = _in_the_models_terms(found.clips, possible, model.ratings, notes)
     if missing and possible:
@@ -112,12 +118,7 @@ def _listed(source: Source, key: str, model: Model) -> Listing:
     except SerError:
         if not model.classes:
             raise
-    listing = list_source(source, key)
-    listing.record["account"].append(
-        f"No rating is scored, as the recordings lack some of {', '.join(model.ratings)}. Name "
-        "those that they have in corpus.ratings."
-    )
-    return listing
+    return list_source(source, key)
 
 
 def _in_the_models_terms(
@@ -139,6 +140,11 @@ def _in_the_models_terms(
         )
     notes += guesses(matches)
     notes += [f"The model does not predict {name}." for name in rated if name not in ratings]
+    if unscored := [name for name in ratings if name not in rated]:
+        notes.append(
+            f"Not scored: {some(unscored)}. To score any that the recordings "
+            "have, name them in corpus.ratings."
+        )
     renamed = clips.assign(label=[matches.get(label, "") for label in clips["label"]])
     return renamed[known], [label for label in labels if label not in matches]
 
@@ -189,6 +195,14 @@ def _findings(scores: Scores, possible: list[str]) -> list[str]:
             f"{unfamiliar:,} clip(s) are unfamiliar, unlike the model's training data, and have "
             "less certain answers. A model trained on recordings like these should do better."
         )
+    for name, own in scores.ratings.items():
+        low, high = own.low.min(), own.high.max()
+        if np.mean((own.true < low) | (own.true > high)) > OFF_SCALE:
+            notes.append(
+                f"Your {name} runs from {own.true.min():.3g} to {own.true.max():.3g}, and the "
+                f"model's intervals from {low:.3g} to {high:.3g}. If the scales differ, only "
+                "Pearson's r means anything."
+            )
     if scores.classes and 1 < len(present := classes_of(table)) < len(possible):
         table = scores.classes.table
         limited = np.where(table["predicted"] == NO_SPEECH, NO_SPEECH, among(table, present)[0])

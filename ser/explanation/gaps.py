@@ -74,16 +74,17 @@ def grouped(values: pd.Series) -> pd.Categorical:
     """Each clip's group, if it has a value. Many numbers become ranges; rare values are pooled."""
     known = values[values != ""].reset_index(drop=True)
     numbers = pd.to_numeric(known.str.replace(",", "."), errors="coerce")
-    if len(known) and np.isfinite(numbers).all():
-        order = np.argsort(numbers.to_numpy(), kind="stable")
-        known, numbers = known.iloc[order], numbers.iloc[order]
-        names = _ranges(known, numbers) if numbers.nunique() > MOST_NUMBERS else known
-        group_of = dict(zip(known, names, strict=True))
-    else:
-        sizes = known.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        rare = sizes.index[MOST_GROUPS - 1 :] if len(sizes) > MOST_GROUPS else []
-        group_of = {name: name for name in sorted(sizes.index.difference(rare))}
-        group_of |= dict.fromkeys(rare, f"{len(rare):,} other values")
+    numbers = numbers[np.isfinite(numbers)].sort_values(kind="stable")
+    if numbers.nunique() <= MOST_NUMBERS and len(numbers) < len(known):
+        numbers = numbers.iloc[:0]  # A few numbers among words are names too.
+    written = known[numbers.index]
+    names = _ranges(written, numbers) if numbers.nunique() > MOST_NUMBERS else written
+    group_of = dict(zip(written, names, strict=True))
+    sizes = known.drop(numbers.index).value_counts().sort_index()
+    sizes = sizes.sort_values(ascending=False, kind="stable")
+    rare = sizes.index[MOST_GROUPS - 1 :] if len(sizes) > MOST_GROUPS else []
+    group_of |= {name: name for name in sorted(sizes.index.difference(rare))}
+    group_of |= dict.fromkeys(rare, f"{len(rare):,} other values")
     return pd.Categorical(values.map(group_of), list(dict.fromkeys(group_of.values())))
 
 

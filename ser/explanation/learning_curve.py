@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ser.core.tables import read_ids, rows_by_id, stream_rows
-from ser.evaluation.ratings import jackknife_reach
-from ser.evaluation.metrics import Outcomes, Tally
 from ser.core.concordance import Sums
+from ser.core.tables import read_ids, rows_by_id, stream_rows
+from ser.evaluation.metrics import Outcomes, Tally
+from ser.evaluation.ratings import jackknife_reach
 from ser.explanation.ranking import Target
 from ser.explanation.sides import held_out_sides, recordings_of, sessions_of
 from ser.explanation.simple_model import linear_kernel, ridge_answers

@@ -106,16 +106,13 @@ def _of_classes(systems: dict[str, ClassScores], clips: pd.DataFrame) -> pd.Data
             suggested, of_suggested, table["label"], of_label, np.asarray(votes), strict=True
         )
     ]
-    found = (
-        table[["id", "label"]]
-        .astype(object)
-        .assign(
-            target=CLASS,
-            suggested=suggested.astype(object),
-            log_odds=np.log(of_suggested.clip(LEAST_PROBABILITY**2) / of_label),
-            disputed=of_suggested > of_label,
-            evidence=evidence,
-        )
+    found = table[["id", "label"]].astype(object)
+    found = found.assign(
+        target=CLASS,
+        suggested=suggested.astype(object),
+        log_odds=np.log(of_suggested.clip(LEAST_PROBABILITY**2) / of_label),
+        disputed=of_suggested > of_label,
+        evidence=evidence,
     )
     # A model that never learnt a class would dispute all its clips.
     return found[(given >= 0) & _learnt(table, clips)].astype({"id": str})
@@ -135,7 +132,8 @@ def _of_rating(systems: dict[str, RatingScores]) -> pd.DataFrame:
     margin = np.maximum(high - predicted, predicted - low).clip(1e-9)
     t = (first.true - predicted) / margin * stdtrit(FREEDOM, 0.95)
     digits = max(0, 2 - math.floor(math.log10(np.ptp(first.true) or 1)))
-    true, suggested, *ends = (
+    # Disputes go by the rounded values too, as a mean of fives can fall just short of 5.
+    true, suggested, low, high = (
         np.round(each, digits) + 0.0 for each in (first.true, predicted, low, high)
     )
     return pd.DataFrame(
@@ -145,10 +143,10 @@ def _of_rating(systems: dict[str, RatingScores]) -> pd.DataFrame:
             "label": true.astype(object),
             "suggested": suggested.astype(object),
             "log_odds": (FREEDOM + 1) / 2 * np.log1p(t**2 / FREEDOM),
-            "disputed": (first.true < low) | (first.true > high),
+            "disputed": (true < low) | (true > high),
             "evidence": [
                 f"It is rated {given:g}, where the 90% interval is {least:g} to {most:g}."
-                for given, least, most in zip(true, *ends, strict=True)
+                for given, least, most in zip(true, low, high, strict=True)
             ],
         }
     )

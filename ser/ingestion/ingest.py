@@ -49,6 +49,8 @@ class Survey:
     left_out: list[str] = field(default_factory=list)
     namesakes: dict[str, str] = field(default_factory=dict)
     agreement: Agreement = field(default_factory=dict)
+    label_notes: list[str] = field(default_factory=list)
+    """Those `notes` that say how the labels were read, and so also bear on scoring a model."""
 
 
 def fetch(source: Source, data: Path, key: str = "") -> None:
@@ -102,6 +104,7 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
     clips, agreement = settle(pd.concat(parts, ignore_index=True), classes, raters, notes)
     clips, unknown = spell_attributes(clips)
     notes += unknown + check_scales(clips)
+    label_notes = notes.copy()
     clips = measure(clips)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
@@ -128,7 +131,7 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
             f"together: {some([f'{first} = {other}' for other, first in same_ids.items()])}. "
             "If they are not, give them different ids."
         )
-    return Survey(good, problems, notes, left_out, same_ids, agreement)
+    return Survey(good, problems, notes, left_out, same_ids, agreement, label_notes)
 
 
 def _prefixed(listing: Listing, prefix: str) -> pd.DataFrame:

@@ -87,8 +87,10 @@ def validate(manifest: pd.DataFrame) -> None:
     labels, ratings = classes_of(manifest), ratings_of(manifest)
     if len(labels) == 1 or manifest.empty or (not labels and ratings.empty):
         held = f"only one class, {labels[0]}" if labels else "no usable clips"
-        fix = "" if ratings.empty else f" For ratings alone, set corpus.columns.label to {NO_LABEL}."
-        raise SerError(f"The corpus has {held}. Training needs at least two classes.{fix}")
+        message = f"The corpus has {held}. Training needs at least two classes."
+        if not ratings.empty:
+            message += f" For ratings alone, set corpus.columns.label to {NO_LABEL}."
+        raise SerError(message)
     for name, values in ratings.items():
         if values.nunique() < 2:
             held = f"is {values.max():g} for every clip" if values.count() else "is always missing"
@@ -129,7 +131,12 @@ def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
         ]
     if manifest["speaker"].nunique() == 1:
         return ["All clips have one speaker, so no score can say how other voices will fare."]
-    notes = []
+    notes = [
+        f"The rating {name} follows the speaker: each has a single value, so a model may learn "
+        "voices in its place. Only speaker-disjoint scores mean anything."
+        for name, values in ratings_of(manifest).items()
+        if _is_one_a_speaker(values, manifest["speaker"])
+    ]
     manifest = classed(manifest)
     speakers = manifest.groupby("label")["speaker"].unique()
     if lone := [f"{label} ({who[0]})" for label, who in speakers.items() if len(who) == 1]:
@@ -143,3 +150,8 @@ def _speaker_concerns(manifest: pd.DataFrame) -> list[str]:
             "voices in place of emotions. Only speaker-disjoint scores mean anything."
         )
     return notes
+
+
+def _is_one_a_speaker(values: pd.Series, speakers: pd.Series) -> bool:
+    own = values.groupby(speakers)
+    return own.count().max() > 1 and own.nunique().max() == 1

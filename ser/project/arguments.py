@@ -19,14 +19,16 @@ def source_of(
     pattern: str | None,
     columns: Sequence[str] = (),
     changes: Sequence[str] = (),
+    ratings: Sequence[str] = (),
 ) -> Source:
     """`corpus` is a folder, a built-in corpus's name, or a copy's folder of that name.
 
     Of `changes`, only the ratings and attributes are read here, as `columns` may name them.
+    `ratings` are a model's, which `columns` may name as they may the usual scales.
     """
     name, named = corpus.lower(), [name for name in CORPORA.names() if name != "custom"]
     folder = Path(corpus).expanduser()
-    given = _names_and_columns(columns, changes)
+    given = _names_and_columns(columns, changes, scales={*SCALES, *ratings})
     has_headers = given["columns"] not in ({}, {"label": NO_LABEL})
     if name in named and not (labels or pattern or (has_headers and folder.is_dir())):
         given |= {"name": name, "path": str(folder) if folder.is_dir() else None}
@@ -50,15 +52,17 @@ def corpus_of(source: Source, changes: Sequence[str]) -> CorpusSettings:
     return parse(CorpusSettings, params["corpus"], ("corpus",), origin="of --set")
 
 
-def _names_and_columns(columns: Sequence[str], changes: Sequence[str]) -> dict[str, Any]:
-    """`--column arousal=HEADER` asks for that usual scale, unless `corpus.ratings` is set."""
+def _names_and_columns(
+    columns: Sequence[str], changes: Sequence[str], scales: set[str]
+) -> dict[str, Any]:
+    """`--column arousal=HEADER` alone asks for one of `scales`, unless `corpus.ratings` is set."""
     params: dict[str, Any] = {"corpus": {}}
     for change in changes:
         if change.removeprefix("+").startswith(("corpus.ratings=", "corpus.attributes=")):
             apply_change(params, change)
     names = parse(Source, params["corpus"], ("corpus",), origin="of --set")
     roles = [plain_name(column.partition("=")[0]) for column in columns]
-    ratings = [*names.ratings] or [r for r in roles if r in SCALES and r not in names.attributes]
+    ratings = [*names.ratings] or [r for r in roles if r in scales and r not in names.attributes]
     headers: dict[str, Any] = {}
     for role, column in zip(roles, columns, strict=True):
         if not (header := column.partition("=")[2].strip()):

@@ -142,7 +142,9 @@ def _protocol(manifest: pd.DataFrame, corpus: Record, folds: Record) -> str:
 
 def _division(manifest: pd.DataFrame, folds: Record) -> str:
     if "split" not in manifest:
-        return f"{counted(folds['count'], 'fold')} {SCHEMES[folds['scheme']]}"
+        is_random = folds["scheme"] == "stratified" and not classes_of(manifest)
+        how = "drawn at random" if is_random else SCHEMES[folds["scheme"]]
+        return f"{counted(folds['count'], 'fold')} {how}"
     sizes = manifest["split"].value_counts()
     parts = [f"{sizes[part]:,} {part}" for part in (TRAIN, DEV, TEST) if part in sizes]
     return f"a given split: {', '.join(parts)}"

@@ -1,5 +1,7 @@
 """Whether each training part has the classes and ratings that its held-out clips ask for."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from ser.errors import SerError
@@ -15,14 +17,16 @@ def check_parts(clips: pd.DataFrame) -> list[str]:
             raise SerError("The split holds out no clips. Mark some as test.")
         raise SerError("The folds hold out no clips. Give some a fold other than -1.")
     _check_ratings(clips)
+    notes = list(_thin_ratings(clips))
     if (labelled := classed(clips)).empty:
-        return []
+        return notes
     if not _is_scored(labelled).any():
         raise SerError(
             "No held-out clip has a class, so the classes cannot be scored. Choose other folds, "
             "or set corpus.columns.label to none for ratings alone."
         )
-    return (_check_split_classes if "split" in clips else _check_training_classes)(labelled)
+    check_classes = _check_split_classes if "split" in clips else _check_training_classes
+    return notes + check_classes(labelled)
 
 
 def _is_scored(clips: pd.DataFrame) -> pd.Series:
@@ -38,9 +42,27 @@ def _check_ratings(clips: pd.DataFrame) -> None:
         for fold in ranges.index.drop(TRAINING_ONLY, errors="ignore"):
             trained = ranges.drop(fold)
             if not trained["min"].min() < trained["max"].max():
-                part = "In the train part" if "split" in clips else f"With fold {fold} held out"
                 held = "only one value" if trained["min"].count() else "no value"
+                part = _without(fold, clips)
                 raise SerError(f"{part}, {held} of the rating {name} is left to train on. {fix}")
+
+
+def _thin_ratings(clips: pd.DataFrame) -> Iterator[str]:
+    """A fit learns a rating's scale by predicting each training speaker from the others."""
+    for name, values in ratings_of(clips).items():
+        rated = clips.loc[values.notna(), ["fold", "session"]].drop_duplicates()
+        for fold in sorted(set(rated["fold"]) - {TRAINING_ONLY}):
+            voices = set(rated["session"][rated["fold"] != fold])
+            if len(voices) == 1 < clips["session"][clips["fold"] != fold].nunique():
+                yield (
+                    f"{_without(fold, clips)}, only one speaker has the rating {name}, so it can "
+                    "hardly be learnt. Rate more speakers, or take it out of corpus.ratings."
+                )
+                break
+
+
+def _without(fold: object, clips: pd.DataFrame) -> str:
+    return "In the train part" if "split" in clips else f"With fold {fold} held out"
 
 
 def _check_training_classes(clips: pd.DataFrame) -> list[str]:

@@ -10,14 +10,14 @@ from scipy import stats
 
 from benchmarks.gaps import SCENES, share_flagged
 from ser.core.tables import DataFolder
-from ser.evaluation.scoring import read_systems
+from ser.evaluation.scoring import Scores, read_systems
 from ser.explanation.contrast import contrast, holm
 from ser.explanation.egemaps_names import readable_name
 from ser.explanation.explain import Explanation
 from ser.explanation.gaps import grouped
-from ser.explanation.suspects import write_suspects
+from ser.explanation.suspects import dispute, write_suspects
 from ser.features import egemaps
-from ser.metadata.manifest import classes_of
+from ser.metadata.manifest import classes_of, predicted_columns
 from ser.report import verdict
 from ser.report.page import write_report
 from ser.splits.parts import read_clips
@@ -154,10 +154,25 @@ def test_false_alarms_are_rare_among_many_groups():
     assert share_flagged(SCENES["Between speakers, 6 groups of 4"], 150) <= 0.06
 
 
+def test_a_rating_at_the_end_of_its_scale_is_not_disputed_by_rounding():
+    true = np.tile([3.0, 5.0, 7.0], 4)
+    clips = pd.DataFrame({"id": list("abcdefghijkl"), "speaker": "", "label": "", "joy": true})
+    for seed in range(10):
+        systems = []
+        for place, errors in enumerate(np.random.default_rng(seed).uniform(-0.5, 0.5, (2, 12))):
+            answers = (np.clip(true + errors + shift, 3, 7) for shift in (0, -1, 1))
+            table = clips.assign(**dict(zip(predicted_columns("joy"), answers, strict=True)))
+            systems.append(system := Scores(table, False, "", ["joy"]))
+            system.name, system.dev = str(place), None
+        assert not dispute(systems, clips)["disputed"].any()
+
+
 def test_numbers_are_binned_and_many_values_pooled():
     ages = grouped(pd.Series(["", *(f"{age},5" for age in range(6, 14))]))
     assert list(ages.categories) == ["6,5 to 7,5", "8,5 to 9,5", "10,5 to 11,5", "12,5 to 13,5"]
     assert ages.codes.tolist() == [-1, 0, 0, 1, 1, 2, 2, 3, 3]
+    mixed = grouped(pd.Series(["not given", *map(str, range(20, 40))]))
+    assert list(mixed.categories) == ["20 to 24", "25 to 29", "30 to 34", "35 to 39", "not given"]
     towns = grouped(pd.Series(["big", "big", *(f"town {n}" for n in range(40))]))
     assert len(towns.categories) == 12 and towns.categories[-1] == "30 other values"
 

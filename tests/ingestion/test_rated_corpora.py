@@ -14,6 +14,7 @@ from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
 from ser.ingestion.listing import list_corpus
 from ser.ingestion.pooling import check_scales
+from ser.metadata.manifest import concerns
 from ser.project.check import check, print_findings
 from tests.corpus_trees import folded, ingested, make_iemocap
 
@@ -72,6 +73,13 @@ def test_every_scheme_folds_clips_without_a_class(rated, root, scheme, labels):
 def test_a_rating_that_a_fold_cannot_learn(rated, values, message):
     with pytest.raises(SerError, match=message):
         folded(rated[0].assign(rating_arousal=values), rated[1])
+
+
+def test_ratings_that_teach_little_get_a_note(rated):
+    few = rated[0].assign(rating_arousal=[1, 2, 3, 4, np.nan, np.nan])
+    assert "only one speaker has the rating arousal" in folded(few, rated[1])[1]["notes"][0]
+    assert "follows the speaker" in concerns(few.assign(rating_arousal=[1, 1, 2, 2, 3, np.nan]))[0]
+    assert not folded(*rated)[1]["notes"] and not concerns(few)
 
 
 def test_check_describes_ratings_and_attributes(root):

@@ -12,6 +12,7 @@ import ser
 from ser.cli import app
 from ser.corpora.synthetic import generate, speak, write_wav
 from ser.errors import SerError
+from ser.evaluation.scoring import read_systems
 from ser.experiments.compare import compare_systems
 from ser.experiments.robustness import robustness
 from tests.projects import Project, only
@@ -142,6 +143,23 @@ def test_a_score_finds_the_models_ratings_in_the_table(name, new, request):
     assert found["mae_valence"] == pytest.approx(errors.abs().mean(), abs=1e-5)
     assert ("uar" in found) == (name == "mixed")
     assert f"{found['ccc_arousal']:.3f}" in run(project, "score", new)
+
+
+def test_a_score_says_how_it_read_the_ratings(mixed, new, tmp_path):
+    table = table_of(new).rename(columns={"arousal": "first"})
+    table["first"] = (10 * table["first"]).round()
+    table["second"] = [-99, *(table["first"][1:] + 1)]
+    table.to_csv(labels := tmp_path / "t.csv", index=False)
+    said = run(mixed, "score", new, "--labels", labels, "--column", "arousal=first,second")
+    said = " ".join(said.split())
+    assert "taken for a missing rating" in said and "against the others: arousal CCC 0.99" in said
+    assert "Not scored: valence" in said and "If the scales differ" in said
+    assert "scales differ" not in run(mixed, "score", new)
+
+
+def test_ratings_need_a_system_that_predicts_them(unclassed):
+    with pytest.raises(SerError, match=r"only ratings.*systems\.best"):
+        read_systems(unclassed.data, ["fusion"])
 
 
 def test_two_systems_of_one_run_are_compared_on_all_that_both_predict(mixed):

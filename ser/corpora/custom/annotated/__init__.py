@@ -6,7 +6,13 @@ from pathlib import Path
 
 from ser.core.class_names import matched
 from ser.corpora.base import Scan
-from ser.corpora.custom.annotated.choosing import candidates, class_counts, described, emotions_among, is_guess
+from ser.corpora.custom.annotated.choosing import (
+    candidates,
+    class_counts,
+    described,
+    emotions_among,
+    is_guess,
+)
 from ser.corpora.custom.annotated.pairing import Pairs, paired
 from ser.corpora.custom.annotated.reading import Reading
 from ser.corpora.custom.folder_tables import FolderTables
