@@ -140,7 +140,7 @@ def _solve(
         rows, outputs = np.flatnonzero(known), np.flatnonzero(pattern_of == number)
         own = kernel if known.all() else kernel[rows][:, rows]
         solved = _duals(own, tensor(wanted[np.ix_(rows, outputs)]), fold_of[rows], folds)
-        duals[np.ix_(rows, range(folds + 1), outputs)] = solved
+        duals[np.ix_(rows, np.arange(folds + 1), outputs)] = solved
     joined = duals.reshape(len(values), -1)
     return np.vstack([values.T @ joined, joined.sum(axis=0)]).reshape(-1, *duals.shape[1:])
 

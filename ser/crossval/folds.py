@@ -117,7 +117,7 @@ class CrossValidation:
         for fold, result in self.tested(results):
             rows, probabilities = fold.held_out, result["probabilities"]
             if own := fold.targets.classes:
-                chances[np.ix_(rows, [classes.index(name) for name in own])] = probabilities
+                chances[rows[:, None], [classes.index(name) for name in own]] = probabilities
                 predicted[rows] = np.take(own, probabilities.argmax(1))
             if rated.size:
                 rated[rows] = result["ratings"]

@@ -1,7 +1,7 @@
 """Ratings as a table's cells hold them, told apart from the codes for a missing answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ser.errors import SerError
 from ser.metadata.labels import class_name, number
@@ -41,6 +41,14 @@ def how_to_rate(columns: Iterable[Column]) -> str:
         " To predict numbers, name their columns in corpus.ratings, as in "
         f"-S 'corpus.ratings=[{','.join(list(names)[:3])}]'."
     )
+
+
+def doubtful(values: Collection[float]) -> dict[float, str]:
+    """The codes and strays among a rating's values, each with the end of a note on it."""
+    codes, far = missing_codes(values), "far from its other values."
+    missing = f"{far} That is taken for a missing rating."
+    used = f"{far} It is used as it is. If it is a slip or a code, empty it."
+    return dict.fromkeys(sorted(codes), missing) | dict.fromkeys(strays(set(values) - codes), used)
 
 
 def missing_codes(values: Iterable[float]) -> set[float]:

@@ -251,6 +251,8 @@ class Roles:
             fix = f"Choose one with {how_to_set(role)}"
             if role in ("fold", "split"):
                 fix = "Add all but one to corpus.columns.ignore"
+            if len({column.header for column in found}) == 1:
+                fix = "Give them different headers"
             raise UnclearColumnError(
                 f"{self.sheet.path}: {' or '.join(column.header for column in found)} could be the "
                 f"{role} column. {self.sheet.list_columns()} {fix}."

@@ -135,6 +135,12 @@ def test_ratings_follow_the_labels_though_a_boundary_moved(folder):
     assert folder.rows("label", "rating_arousal") == [("", 3)]
 
 
+def test_a_tiers_code_for_no_answer_is_no_rating(folder):
+    arousal = [(0, 0.5, "2"), (0.5, 1, "-99"), (1.5, 2.5, "4,5")]
+    folder.grid("a.TextGrid", emotion=FEELINGS, arousal=arousal).scan(ratings=("arousal",))
+    assert folder.rows("rating_arousal") == [(2,), (4.5,)] and "-99 in a.TextGrid" in folder.notes
+
+
 def test_folders_that_may_be_speakers_do_not_outrank_a_tier_of_emotions(tmp_path):
     folder = Annotated(tmp_path).record("anna/a.wav", "bob/b.wav")
     folder.grid("anna/a.TextGrid", emotion=FEELINGS, speaker=[(0, 3, "anna")])

@@ -99,7 +99,7 @@ def test_a_class_that_is_copied_to_each_raters_row_has_no_agreement(tmp_path, pa
 
 def test_rows_that_differ_need_different_raters(tmp_path):
     folder = Folder(tmp_path).record("a.wav", "b.wav")
-    folder.write("t.csv", "file,who,label", "a,x,sad", "a,y,calm", "b,x,sad", "b,x,calm")
+    folder.write("t.csv", "file,who,label", "a,x,sad", "a,y,calm", "b,x,sad", "b,X,calm")
     with pytest.raises(SerError, match="--column rater=HEADER"):
         folder.scan()
     assert folder.scan(rater="who").problems == ["b.wav has 2 labels from one rater: calm, sad."]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ser.errors import SerError
 from ser.metadata.label_studio import Mark, marks, value_for
 from ser.metadata.labels import class_name, is_rating
-from ser.metadata.ratings import missing_codes, rating, strays
+from ser.metadata.ratings import doubtful, missing_codes, rating
 from ser.metadata.roles import Roles
 from ser.metadata.sheets import Column
 
@@ -41,7 +41,7 @@ class Judgements:
 
     def of(self, row: int) -> Iterator[Judgement]:
         """An error's text follows the file's name."""
-        named = self.roles.cell("rater", row)
+        named = self.roles.cell("rater", row).lower()
         for at in range(self.width):
             cell = self.labels[at].cells[row] if at < len(self.labels) else ""
             if (regions := marks(cell)) is None:
@@ -82,13 +82,9 @@ class Judgements:
                     if (value := self._rating(cell)) is not None:
                         counts[value] += 1
                         first_rows.setdefault(value, row)
-        codes = missing_codes(counts)
-        for value in [*sorted(codes), *strays(counts.keys() - codes)]:
-            outcome = "That is taken for a missing rating."
-            if value not in codes:
-                outcome = "It is used as it is. If it is a slip or a code, empty those cells."
+        for value, doubt in doubtful(counts).items():
+            place = self.roles.sheet.place(first_rows[value])
             self.notes.append(
-                f"{name} is {value:g} in {counts[value]:,} cell(s), as on "
-                f"{self.roles.sheet.place(first_rows[value])}, far from its other values. {outcome}"
+                f"{name} is {value:g} in {counts[value]:,} cell(s), as on {place}, {doubt}"
             )
-        return codes
+        return missing_codes(counts)

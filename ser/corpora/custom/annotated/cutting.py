@@ -12,8 +12,9 @@ from ser.corpora.custom.annotated.lanes import Lane
 from ser.corpora.settings import Source
 from ser.errors import SerError
 from ser.metadata.annotations.names import Party
-from ser.metadata.annotations.tiers import Interval
-from ser.metadata.ratings import rating
+from ser.metadata.annotations.tiers import Interval, Tier
+from ser.metadata.labels import class_name, number
+from ser.metadata.ratings import doubtful, missing_codes, rating
 
 # The tiers in use for `label`, `speaker`, `session`, each rating and each attribute.
 Chosen = Mapping[str, list[Lane]]
@@ -50,7 +51,7 @@ def clips_of(whole: Clip, chosen: Chosen, source: Source) -> Iterator[Clip | Ser
     judged = ["label", *source.ratings]
     for party in dict.fromkeys(lane.party for role in judged for lane in chosen.get(role, [])):
         tracks = {role: _Track(_of_party(lanes, party)) for role, lanes in chosen.items()}
-        own = defaultdict(list)
+        own: dict[str, list[Interval]] = defaultdict(list)
         for role in judged:
             for lane in chosen.get(role, []):
                 own[role] += lane.tier.intervals if lane.party == party else []
@@ -62,6 +63,27 @@ def clips_of(whole: Clip, chosen: Chosen, source: Source) -> Iterator[Clip | Ser
                 yield _clip(whole, Interval(start, end, label), party, tracks, source)
             except SerError as error:
                 yield SerError(f"the interval from {start:g} to {end:g} s {error}")
+
+
+def without_codes(name: str, lanes: list[Lane], notes: list[str]) -> list[Lane]:
+    """A rating's tiers, less the entries such as -99 that stand for no answer."""
+    file_with = {
+        entry.text: lane.file
+        for lane in lanes
+        for entry in (*lane.tier.intervals, *lane.tier.points)
+    }
+    values = {text: v for text in file_with if (v := number(class_name(text))) is not None}
+    files = {value: file_with[text] for text, value in values.items()}
+    for value, doubt in doubtful(files).items():
+        notes.append(f"{name} is {value:g} in {files[value].name}, {doubt}")
+    codes = missing_codes(files)
+
+    def answered(tier: Tier) -> Tier:
+        intervals = [entry for entry in tier.intervals if values.get(entry.text) not in codes]
+        points = [entry for entry in tier.points if values.get(entry.text) not in codes]
+        return replace(tier, intervals=intervals, points=points)
+
+    return [replace(lane, tier=answered(lane.tier)) for lane in lanes]
 
 
 def _of_party(lanes: list[Lane], party: Party) -> list[Lane]:

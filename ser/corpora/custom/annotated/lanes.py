@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ser.metadata.annotations.names import Party, role_and_party
-from ser.metadata.annotations.tiers import Tier
+from ser.metadata.annotations.tiers import Interval, Tier
 from ser.metadata.text import header_key
 
 RATER = re.compile(r"(rater|annotator|coder|judge|labell?er|transcriber|listener).*")
@@ -67,7 +67,7 @@ def _are_speakers(rests: dict[Lane, str]) -> bool:
     names = set(map(header_key, rests.values()))
     if len(names) < 2 or any(map(RATER.fullmatch, names)):
         return False
-    together = defaultdict(list)
+    together: dict[tuple[Path, Party], list[Interval]] = defaultdict(list)
     for lane in rests:
         together[lane.file, lane.party] += lane.tier.intervals
     marked = covered = 0.0

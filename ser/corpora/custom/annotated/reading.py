@@ -8,7 +8,7 @@ from pathlib import Path
 from ser.corpora.base import Clip, Scan
 from ser.corpora.custom.annotated import choosing
 from ser.corpora.custom.annotated.choosing import described, named_lanes, tier_names
-from ser.corpora.custom.annotated.cutting import Chosen, clips_of
+from ser.corpora.custom.annotated.cutting import Chosen, clips_of, without_codes
 from ser.corpora.custom.annotated.lanes import Lane, lanes_of
 from ser.corpora.custom.class_folders import SPEAKER_FOLDER
 from ser.corpora.custom.recordings import Recordings
@@ -50,7 +50,8 @@ class Reading:
         chosen = self._choose(has_labels=any(clip.label for clip in found.clips))
         by_file: dict[Path, dict[str, list[Lane]]] = defaultdict(lambda: defaultdict(list))
         for role, lanes in chosen.items():
-            for lane in lanes:
+            is_rating = role in self.source.ratings
+            for lane in without_codes(role, lanes, found.notes) if is_rating else lanes:
                 by_file[lane.file][role].append(lane)
         found.problems += self.faults.values()
         wholes, found.clips = _with_speaker_folders(found, chosen), []
