@@ -1,7 +1,7 @@
 """Ratings as a table's cells hold them, told apart from the codes for a missing answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ser.errors import SerError
 from ser.metadata.labels import class_name, number
@@ -43,6 +43,14 @@ def how_to_rate(columns: Iterable[Column]) -> str:
     )
 
 
+def doubtful(values: Collection[float]) -> dict[float, str]:
+    """The codes and strays among a rating's values, each with the end of a note on it."""
+    codes, far = missing_codes(values), "far from its other values."
+    missing = f"{far} That is taken for a missing rating."
+    used = f"{far} It is used as it is. If it is a slip or a code, empty it."
+    return dict.fromkeys(sorted(codes), missing) | dict.fromkeys(strays(set(values) - codes), used)
+
+
 def missing_codes(values: Iterable[float]) -> set[float]:
     """The values that are written like such a code, and that the scale has no room for."""
     distinct = set(values)
@@ -62,7 +70,8 @@ def strays(values: Iterable[float]) -> list[float]:
         return []
     (lowest, low), (high, highest) = points[:2], points[-2:]
     is_low = low - lowest >= highest - low or (lowest == -1 and low >= 0 and high > FEWEST_POINTS)
-    return [lowest] * is_low + [highest] * (highest - high >= high - lowest)
+    is_apart = {lowest: is_low, highest: highest - high >= high - lowest}
+    return [value for value, apart in is_apart.items() if apart]
 
 
 def _is_numeric(column: Column) -> bool:
