@@ -28,6 +28,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(choices)}."
 
 
+def is_full_disk(error: Exception) -> bool:
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 @contextmanager
 def libraries_needed(by: str) -> Iterator[None]:
     """Name a library that an install for prediction, or one without an extra, lacks."""
@@ -49,8 +53,7 @@ def messages_only() -> Iterator[None]:
     try:
         yield
     except (SerError, OSError) as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        sys.exit(f"Error: {error}{FULL_DISK if full else ''}")
+        sys.exit(f"Error: {error}{FULL_DISK if is_full_disk(error) else ''}")
     except (MemoryError, RuntimeError) as error:
         # By name, so that torch need not be imported.
         if not isinstance(error, BrokenExecutor) and "MemoryError" not in type(error).__name__:

@@ -4,7 +4,7 @@ Each loud moment of speech in a channel is compared with each other channel. Eit
 harmonics are there too, at some level and perhaps later, or they are not.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import combinations, permutations
 
 import numpy as np
@@ -38,13 +38,13 @@ class Comparison:
         self._alike = np.zeros((count, count, MOST_LEAD + 1), int)  # where it leads, by the dB
         self._unlike_leading, self._unlike = np.zeros((2, count, count), int)
 
-    def add(self, excerpt: Excerpt, voice: Callable[[np.ndarray], np.ndarray | bool]) -> None:
-        """`voice` flags the frames of a channel's samples that count."""
+    def add(self, excerpt: Excerpt, only_speech: bool = True) -> None:
         power, peak = excerpt.power, excerpt.peak
         softest = np.stack([around(row, speech.SENTENCE, "edge").min(axis=1) for row in power])
         loud = (power > LOUD * peak) & (power > OVER_BACKGROUND * softest)
         for flags, samples in zip(loud, excerpt.samples, strict=True):
-            flags &= flags.any() and voice(samples)
+            if only_speech and flags.any():
+                flags &= speech.detect(samples).voice
         self._heard += (loud & excerpt.in_core).sum(axis=1)
         spectra = [_spectra(samples) for samples in excerpt.samples]
         for own, other in permutations(range(self.count), 2):
@@ -75,6 +75,11 @@ class Comparison:
             if row not in chosen and all(self._differ(row, other) for other in chosen):
                 chosen.append(row)
         return sorted(chosen)
+
+    def is_balanced(self) -> bool:
+        """Whether all the speech is in every channel, and too loud there to be crosstalk."""
+        leads = (self._lead(*pair) for pair in permutations(range(self.count), 2))
+        return max(leads) < LEAST_LEADS / 2
 
     def leak(self, source: int, target: int) -> float:
         """The share of the source's power that is heard in the target too, or 0."""
@@ -112,7 +117,7 @@ def may_differ(excerpts: Iterable[Excerpt], count: int) -> bool:
     comparison = Comparison(count)
     for excerpt in excerpts:
         if (excerpt.samples != excerpt.samples[0]).any():
-            comparison.add(excerpt, lambda samples: True)
+            comparison.add(excerpt, only_speech=False)
         if comparison.may_differ():
             return True
     return False
@@ -122,7 +127,7 @@ def compare(excerpts: Iterable[Excerpt], count: int) -> Comparison:
     """Only speech counts, so that hold music decides nothing."""
     comparison = Comparison(count)
     for excerpt in excerpts:
-        comparison.add(excerpt, lambda samples: speech.detect(samples).voice)
+        comparison.add(excerpt)
     return comparison
 
 

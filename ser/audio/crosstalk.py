@@ -42,16 +42,21 @@ class Leak:
     taps: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
 
-def with_filters(leaks: Sequence[Leak], excerpts: Iterable[Excerpt]) -> list[Leak]:
-    """Fit each leak's filter by least squares, where its source is the louder."""
-    measured = [leak for leak in leaks if leak.share]
-    sums = {(leak.source, leak.target): np.zeros((3, len(LAGS))) for leak in measured}
+def with_filters(
+    leaks: Sequence[Leak], excerpts: Iterable[Excerpt], sums: dict[tuple[int, int], np.ndarray]
+) -> list[Leak]:
+    """Fit each leak's filter by least squares, where its source is the louder.
+
+    `sums` gains the excerpts' correlations, so that a later call can go on from them.
+    """
+    measured = [(leak.source, leak.target) for leak in leaks if leak.share]
     for excerpt in excerpts if measured else ():
         # Differences flatten speech's spectrum, which sharpens the correlation's peak.
         samples = np.diff(excerpt.samples, prepend=excerpt.samples[:, :1])
         size = _fft_size(samples.shape[1] + len(LAGS))
         spectra = np.fft.rfft(samples, size)
-        for (source, target), total in sums.items():
+        for source, target in measured:
+            total = sums.setdefault((source, target), np.zeros((3, len(LAGS))))
             leading = (excerpt.peak[source] > LEADING * excerpt.peak[target]) & excerpt.in_core
             chosen = np.repeat(leading, FRAME)[: samples.shape[1]]
             probes = np.fft.rfft(samples[[source, target]] * chosen, size).conj()

@@ -38,15 +38,22 @@ class Excerpt:
         return flags
 
 
-def excerpts(blocks: Iterable[np.ndarray], count: int, rows: Sequence[int]) -> Iterator[Excerpt]:
+def excerpts(
+    blocks: Iterable[np.ndarray],
+    count: int,
+    rows: Sequence[int],
+    core: int = CORE,
+    ahead: int = CONTEXT,
+) -> Iterator[Excerpt]:
     """Some `rows` of the `count` channels that the decoder gives side by side."""
     held, before = np.zeros((len(rows), 0), np.float32), 0
     for block in blocks:
         columns = np.broadcast_to(block.reshape(len(block), -1), (len(block), count))
         held = np.hstack([held, columns.T[list(rows)]])
-        while held.shape[1] > (end := (before + CORE + CONTEXT) * FRAME):
-            yield Excerpt(held[:, :end], slice(before, before + CORE))
-            held, before = held[:, end - 2 * CONTEXT * FRAME :], CONTEXT
+        while held.shape[1] > (end := (before + core + ahead) * FRAME):
+            yield Excerpt(held[:, :end], slice(before, before + core))
+            dropped = max(0, before + core - CONTEXT)
+            held, before = held[:, dropped * FRAME :], before + core - dropped
     yield Excerpt(held, slice(before, -(-held.shape[1] // FRAME)))
 
 

@@ -1,6 +1,6 @@
 """What a recording's channels become: their mix, or a clean track for each speaker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Literal
@@ -13,6 +13,8 @@ from ser.audio.excerpts import Excerpt, excerpts
 from ser.audio.sources import Reader
 
 Mode = Literal["auto", "split", "mix"]
+LIVE_STEP, LIVE_AHEAD = 8, 16
+"""In frames of 32 ms. The step is for each channel, since more channels cost far more work."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,22 @@ def apart(read: Reader, count: int, wanted: Sequence[int] = ()) -> Apart | None:
     rows = sorted({*comparison.speakers(), *(channel - 1 for channel in wanted)})
     if not rows:
         return None
-    pairs = permutations(range(len(rows)), 2)
-    leaks = [crosstalk.Leak(*pair, comparison.leak(*(rows[at] for at in pair))) for pair in pairs]
-    leaks = crosstalk.with_filters(leaks, heard(rows))
+    leaks = crosstalk.with_filters(_leaks(comparison, rows), heard(rows), {})
     return Apart(read, count, [row + 1 for row in rows], leaks)
+
+
+def live_tracks(blocks: Iterable[np.ndarray], count: int) -> Iterator[np.ndarray]:
+    """`Apart.blocks` for audio that is read once: the crosstalk is learnt as it comes."""
+    comparison, rows = channels.Comparison(count), range(count)
+    sums: dict[tuple[int, int], np.ndarray] = {}
+    for excerpt in excerpts(blocks, count, rows, LIVE_STEP * count, LIVE_AHEAD):
+        # Looking ahead, a speaker's leak is known before their first word is given out.
+        ahead = Excerpt(excerpt.samples, slice(excerpt.core.start, None))
+        comparison.add(ahead)
+        leaks = crosstalk.with_filters(_leaks(comparison, rows), [ahead], sums)
+        yield crosstalk.removed(excerpt, leaks)
+
+
+def _leaks(comparison: channels.Comparison, rows: Sequence[int]) -> list[crosstalk.Leak]:
+    pairs = permutations(range(len(rows)), 2)
+    return [crosstalk.Leak(*pair, comparison.leak(*(rows[at] for at in pair))) for pair in pairs]

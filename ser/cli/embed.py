@@ -7,7 +7,7 @@ from typer import Option
 
 from ser.cli.options import ModelName, Recordings
 from ser.cli.options.cutting import Channels, SegmentColumns, Segments, Timeline, cutting_options
-from ser.core.text import printable
+from ser.core.text import print_error, printable
 from ser.errors import SerError
 
 
@@ -33,7 +33,7 @@ def embed(
         for each in embeddings:
             if each.error:
                 faults.append(each.error)
-                print(f"Error: {each.error}", file=sys.stderr)
+                print_error(each.error)
             elif each.vector is None:
                 print(f"Note: {printable(str(each.path))} holds no speech.", file=sys.stderr)
             else:

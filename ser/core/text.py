@@ -1,6 +1,7 @@
 """Users' labels and names, written so that they stay text."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,11 @@ def spreadsheet_text(text: str) -> str:
 def printable(text: str) -> str:
     """Escape control codes, which steer a terminal, and bytes of a name that are not Unicode."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_error(message: str) -> None:
+    """For a fault that a command goes on after."""
+    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def plain_console(**options: Any) -> Any:

@@ -33,7 +33,11 @@ class Inference:
         return map_files(self._run, expanded(given), self.extractor.work())
 
     def _run(self, files: Iterable[tuple[Any, Any]]) -> Iterator[Recording]:
-        segmented = (self._segmented(*file) for file in files)
+        return self.on_utterances(self._segmented(*file) for file in files)
+
+    def on_utterances(
+        self, segmented: Iterable[tuple[Recording, Iterable[Utterance]]]
+    ) -> Iterator[Recording]:
         return by_recording(segmented, lambda cut: map(self.head, self.extractor.features(cut)))
 
     def _segmented(self, source: Any, content: Any) -> tuple[Recording, Iterator[Utterance]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ser.audio import RATE, chunks
 from ser.errors import SerError
-from ser.prediction.inference import Inference, by_recording
+from ser.prediction.inference import Inference
 from ser.prediction.recording import Recording
 from ser.prediction.results import Prediction, Segment
 from ser.prediction.segmenting import Segmenter, Utterance
@@ -63,9 +63,8 @@ class LiveStream:
         return self._labelled(self._segmenter.push(self._decoder.rest()) + self._segmenter.finish())
 
     def _labelled(self, utterances: Iterable[Utterance]) -> Iterator[Prediction]:
-        extractor, head = self._inference.extractor, self._inference.head
         alone = ((Recording(None), [utterance]) for utterance in utterances)
-        for recording in by_recording(alone, lambda cut: map(head, extractor.features(cut))):
+        for recording in self._inference.on_utterances(alone):
             prediction = self._predict(recording)
             self._marks.update(dict.fromkeys(prediction.marks))
             yield prediction

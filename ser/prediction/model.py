@@ -84,20 +84,19 @@ class Model:
         timeline: bool = False,
     ) -> Iterator[Prediction]:
         """Yield the predictions for recordings and folders as they are made."""
-        possible = np.isin(self.bundle.classes, self.limited_to(classes))
-        marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
-        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
+        possible = self._possible(classes)
+        label = partial(self._prediction, possible)
         run = partial(self._run, paths, sample_rate, channels, segments, timeline)
         if not adapt:
-            return (prediction_of(each, vocabulary, marks, possible) for each in run(self._outputs))
+            return (label(each) for each in run(self._outputs))
         adaptation = self._system.adaptation(self._state)
 
         def scores(clip: Clip) -> Arrays:
             return self._outputs(clip) | {"scores": adaptation.scores(self._state, clip)}
 
         recordings = list(run(scores))
-        pairs = zip(recordings, adapted(recordings, adaptation, self._state, possible), strict=True)
-        return (prediction_of(each, vocabulary, marks + own, possible) for each, own in pairs)
+        marks = adapted(recordings, adaptation, self._state, possible)
+        return (label(each, own) for each, own in zip(recordings, marks, strict=True))
 
     def listen(
         self, chunks: Any, sample_rate: float | None = None, *, classes: Classes = None
@@ -110,10 +109,7 @@ class Model:
 
     def live(self, sample_rate: float | None = None, *, classes: Classes = None) -> LiveStream:
         """`listen` for a program that is handed its chunks: `feed` it each, and then `close` it."""
-        possible = np.isin(self.bundle.classes, self.limited_to(classes))
-        marks = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
-        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
-        label = partial(prediction_of, vocabulary=vocabulary, marks=marks, possible=possible)
+        label = partial(self._prediction, self._possible(classes))
         return LiveStream(Inference(self._extractor, self._outputs, sample_rate), label)
 
     def embed(
@@ -164,6 +160,16 @@ class Model:
         if len(set(matches.values())) < 2:
             raise SerError(f"Name two or more of the model's classes: {', '.join(self.classes)}.")
         return sorted(set(matches.values()))
+
+    def _possible(self, classes: Classes) -> np.ndarray:
+        return np.isin(self.bundle.classes, self.limited_to(classes))
+
+    def _prediction(
+        self, possible: np.ndarray, recording: Recording, marks: Iterable[str] = ()
+    ) -> Prediction:
+        own = [SYNTHETIC] if self.bundle.held_out["synthetic"] else []
+        vocabulary = Vocabulary(self.bundle.classes, self.ratings)
+        return prediction_of(recording, vocabulary, [*own, *marks], possible)
 
     def _run(
         self,

@@ -1,6 +1,7 @@
 """A picture of the timelines of recordings."""
 
 import textwrap
+import warnings
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -14,6 +15,8 @@ from ser.prediction.results import NO_SPEECH, Prediction, Segment, Summary, Voca
 FORMATS = (".png", ".svg", ".pdf")
 MOST_RECORDINGS, MOST_LANES = 20, 40
 LONGEST_NAME = 30
+SIGNATURE = b"Matplotlib v"
+"""In the metadata of each format, and so in the pictures of every version of ser."""
 # In inches.
 WIDTH, FRAME, CLASS_ROW, LANE, RATING, NOTE = 11, 0.9, 0.3, 0.5, 1.2, 0.16
 NOTE_LETTERS = 150
@@ -27,6 +30,8 @@ def check_picture(path: Path) -> None:
 
     if path.suffix.lower() not in FORMATS:
         raise SerError(f"Cannot draw {path}. End its name with one of {', '.join(FORMATS)}.")
+    if path.exists() and not (path.is_file() and SIGNATURE in path.read_bytes()):
+        raise SerError(f"{path} exists, and ser did not draw it. Choose another name.")
 
 
 def draw_timelines(predictions: Sequence[Prediction], vocabulary: Vocabulary, path: Path) -> None:
@@ -42,7 +47,8 @@ def draw_timelines(predictions: Sequence[Prediction], vocabulary: Vocabulary, pa
         rows = grid[at].subgridspec(len(own), 1, height_ratios=own)
         _draw(list(rows.subplots(sharex=True, squeeze=False)[:, 0]), prediction, vocabulary)
     figure.supxlabel("\n".join(notes), fontsize="small", parse_math=False)
-    with atomic(path) as scratch:
+    with atomic(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box stands for the letter.
         figure.savefig(scratch, dpi=120)
 
 
@@ -61,12 +67,13 @@ def _check_size(predictions: Sequence[Prediction], path: Path) -> None:
 
 def _heights(prediction: Prediction, vocabulary: Vocabulary) -> list[float]:
     top = LANE * len(prediction.summaries) or CLASS_ROW * len(vocabulary.classes)
-    return [top] * bool(top) + [RATING] * len(vocabulary.ratings)
+    return ([top] if top else []) + [RATING] * len(vocabulary.ratings)
 
 
 def _notes(predictions: Sequence[Prediction], vocabulary: Vocabulary) -> list[str]:
-    keys = ["Paler bars are less certain."] * bool(vocabulary.classes)
-    keys += ["A band is a rating's 90% interval."] * bool(vocabulary.ratings)
+    keys = ["Paler bars are less certain."] if vocabulary.classes else []
+    if vocabulary.ratings:
+        keys.append("A band is a rating's 90% interval.")
     marks = dict.fromkeys(printable(mark) for each in predictions for mark in each.marks)
     lines = [" ".join(keys), *(f"Note: {mark}." for mark in marks)]
     return [part for line in lines for part in textwrap.wrap(line, NOTE_LETTERS)]

@@ -5,25 +5,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from io import TextIOWrapper
 from itertools import chain
-from typing import TextIO, cast
+from typing import TextIO
 
-import numpy as np
-
-from ser.audio import RATE, decoding, losses, pipe
+from ser.audio import RATE, losses, pipe
 from ser.audio.separation import Mode
-from ser.prediction.live import LiveStream
+from ser.prediction.live_channels import live_predictions
 from ser.prediction.model import Classes, Model
-from ser.prediction.output.tables import note_line, write_csv, write_table
+from ser.prediction.output.tables import note_line, standard_output, write_csv, write_table
 from ser.prediction.results import Prediction, Vocabulary
 
 PATH = "-"
-MIXED = (
-    "its {count} channels are mixed, since live audio cannot be read ahead to tell whether they "
-    "hold different speakers: if they do, give --channels split"
-)
-APART = "its {count} channels are labelled apart, with any crosstalk left in"
 SILENT = "no speech was heard"
 
 
@@ -31,8 +23,7 @@ def print_live(
     model: Model, source: pipe.Pipe, output_format: str, classes: Classes, channels: Mode
 ) -> None:
     vocabulary = Vocabulary(model.limited_to(classes), model.ratings)
-    out = cast(TextIOWrapper, sys.stdout)
-    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    out = standard_output()
     predictions, noted = _predictions(model, source, classes, channels), set[str]()
     first = next(predictions)  # Audio that cannot be read gets no header.
 
@@ -52,7 +43,7 @@ def print_live(
 
 
 def _predictions(
-    model: Model, source: pipe.Pipe, classes: Classes, channels: Mode
+    model: Model, source: pipe.Pipe, classes: Classes, mode: Mode
 ) -> Iterator[Prediction]:
     """One for each segment. A first and a last one have no segment, only marks."""
     lost: list[losses.Loss] = []
@@ -63,26 +54,12 @@ def _predictions(
         if stretch.frame:
             count = stretch.frame.layout.nb_channels
             break
-    is_apart = channels == "split" and count > 1
-    notes = [] if count == 1 or channels == "mix" else [APART if is_apart else MIXED]
-    notes = [note.format(count=count) for note in notes]
-    streams = [model.live(RATE, classes=classes) for _ in range(count if is_apart else 1)]
-    yield Prediction(PATH, None, marks=[*streams[0].marks, *notes])
-
-    def by_channel() -> Iterator[tuple[int, Iterable[Prediction]]]:
-        wanted: decoding.Channel = "all" if is_apart else None
-        for block in decoding.live(chain(before, stretches), pipe.NAME, wanted):
-            rows = np.broadcast_to(block.T, (len(streams), len(block)))
-            yield from enumerate(map(LiveStream.predictions, streams, rows), 1)
-        yield from enumerate(map(LiveStream.last_predictions, streams), 1)
-
+    new_stream = partial(model.live, RATE, classes=classes)
+    yield Prediction(PATH, None, marks=new_stream().marks)
     closing = [SILENT]
-    for channel, ended in by_channel():
-        for prediction in ended:
-            closing = []
-            segment = replace(prediction.segments[0], channel=channel if is_apart else None)
-            marks = [*prediction.marks, *notes]
-            yield replace(prediction, path=PATH, segments=[segment], marks=marks)
+    for prediction in live_predictions(chain(before, stretches), count, mode, new_stream):
+        closing = []
+        yield replace(prediction, path=PATH)
     closing += [sentence.removesuffix(".") for sentence in losses.sentences(pipe.NAME, lost)]
     yield Prediction(PATH, None, marks=closing)
 

@@ -131,6 +131,25 @@ def test_a_bad_recording_is_tried_again(predict):
         assert len(predict.labelled) == tried and len(pd.read_csv("all.csv")) == 4
 
 
+def test_a_mistyped_name_leaves_the_last_results(predict):
+    predict("in/x", "--out", "all.csv")
+    with pytest.raises(SerError, match="was not written"):
+        predict("in/z", "--out", "all.csv")
+    assert len(pd.read_csv("all.csv")) == 2
+
+
+def test_a_timeline_that_cannot_be_written_stops_no_other(predict):
+    Path("in/x/a.wav").rename(f"in/x/{'a' * 250}.wav")
+    with pytest.raises(SerError, match="1 file"):
+        predict("in/x", "--format=textgrid", "--out=out")
+    assert files_in("out") == ["b.TextGrid"]
+
+
+def test_a_bad_recordings_name_cannot_steer_the_terminal(bundle):
+    done = CliRunner().invoke(app, ["predict", "a\x1b[2J.wav", "--model", str(bundle)])
+    assert "a\\x1b[2J.wav cannot be read" in done.stderr
+
+
 def test_a_table_that_a_person_wrote_or_changed_is_left_alone(predict):
     predict("in/x", "--out", "all.csv")
     lines = Path("all.csv").read_text().splitlines(keepends=True)

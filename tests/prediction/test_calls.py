@@ -16,7 +16,7 @@ import ser
 from ser.audio import RATE
 from ser.cli import app
 from ser.errors import SerError
-from ser.prediction.picture import draw_timelines
+from ser.prediction.picture import check_picture, draw_timelines
 from ser.prediction.results import NO_SPEECH, Vocabulary
 from tests import recordings
 from tests.prediction.test_batch import bundle  # noqa: F401 (a model of classes and a rating)
@@ -169,3 +169,7 @@ def test_ratings_alone_are_drawn(labelled, tmp_path):
     lone = replace(labelled, segments=rated, summaries=[])
     draw_timelines([lone], Vocabulary([], ["arousal"]), tmp_path / "a.svg")
     assert "90% interval" in (tmp_path / "a.svg").read_text()
+    check_picture(tmp_path / "a.svg")
+    (tmp_path / "a.svg").write_text("<svg>A logo</svg>")
+    with pytest.raises(SerError, match="did not draw it"):
+        check_picture(tmp_path / "a.svg")

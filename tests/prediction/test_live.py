@@ -29,8 +29,9 @@ from ser.cli import app
 from ser.corpora.synthetic import speak, write_wav
 from ser.errors import SerError
 from ser.evaluation.marks import SYNTHETIC
+from ser.prediction import live_channels
 from ser.prediction.segmenting import Segmenter, utterances
-from tests import recordings
+from tests import recordings, stereo
 from tests.projects import Project, only
 
 AROUSAL = {"anger": 4.5, "neutral": 3, "sadness": 1.5}
@@ -282,7 +283,7 @@ def test_a_pipe_gives_a_files_samples_from_its_first_bytes_on(
 def test_a_piped_wav_is_read_whole_whatever_its_header_says(change, copies, loss):
     samples, lost = piped(change(encoded(talk())))
     np.testing.assert_array_equal(samples, np.tile(talk(), copies) / 2**15)
-    assert [loss in each.kind for each in lost] == [True] * bool(loss)
+    assert [loss in each.kind for each in lost] == ([True] if loss else [])
 
 
 def test_each_format_prints_the_segments_of_the_file_and_the_marks(bundle, model):
@@ -304,19 +305,24 @@ def test_each_format_prints_the_segments_of_the_file_and_the_marks(bundle, model
     assert "no speech" in predict(bundle, encoded(talk()[:100])).stdout
 
 
-def test_two_channels_are_labelled_apart_or_mixed_with_a_word(bundle, model):
-    sides = np.stack([talk(), talk()])
-    sides[0, 2 * RATE :] = sides[1, : 2 * RATE] = 0
-    mixed, apart = (
-        predict(bundle, encoded(sides), "--format", "json", *options)
-        for options in ([], ["--channels", "split"])
-    )
+@pytest.mark.parametrize(("mode", "wait"), [("auto", 0), ("auto", 3), ("split", 0)])
+def test_a_piped_call_has_the_turns_of_its_file(bundle, model, monkeypatch, mode, wait):
+    monkeypatch.setattr(live_channels, "KEPT_SECONDS", 3)
+    tracks = np.pad(stereo.call()[:, : round(4.2 * RATE)], ((0, 0), (wait * RATE, 0)))
+    wav = encoded((tracks * 20000).astype("<i2"))
+    printed = predict(bundle, wav, "--format=json", f"--channels={mode}").stdout
+    live, of_file = list(map(json.loads, printed.splitlines())), model.predict(wav).segments
+    assert [(s["channel"], s["label"]) for s in live] == [(1, "anger"), (2, "sadness")]
+    for line, own in zip(live, of_file, strict=True):
+        assert (line["start"], line["end"]) == pytest.approx((own.start, own.end), abs=0.1)
+
+
+def test_one_sound_in_two_channels_is_mixed_as_its_file_is(bundle, model):
+    wav = encoded(np.stack([talk(), talk() // 3 * 2]))
+    mixed = predict(bundle, wav, "--format=json")
     assert "--channels split" in mixed.stderr
-    assert all("are mixed" in line for line in mixed.stdout.splitlines())
-    for channel, line in enumerate(map(json.loads, apart.stdout.splitlines()), 1):
-        (alone,) = model.listen(sides[channel - 1], RATE)
-        assert (line["channel"], line["probabilities"]) == (channel, alone.probabilities)
-    assert channel == 2
+    live = [json.loads(line)["probabilities"] for line in mixed.stdout.splitlines()]
+    assert live == [s.probabilities for s in model.predict(wav, timeline=True).segments]
 
 
 @pytest.mark.parametrize(

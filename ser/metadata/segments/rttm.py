@@ -54,7 +54,8 @@ def _channels(written: set[str]) -> dict[str, int]:
     numbers = {text: int(text) for text in written if text.isdecimal()}
     if set(numbers.values()) in ({0}, {1}):
         return {}
-    return {text: number + (0 in numbers.values()) for text, number in numbers.items()}
+    shift = 1 if 0 in numbers.values() else 0
+    return {text: number + shift for text, number in numbers.items()}
 
 
 def _named(field: str | None) -> str | None:

@@ -26,7 +26,7 @@ def tier_listing(tiers: list[Tier], path: Path) -> Listing:
         at: intervals
         for at, tier in enumerate(tiers)
         if role_and_party(tier.name)[0] not in (MARKS, UNFAMILIAR)
-        and (intervals := _spoken(tier.intervals + tier.blanks * with_blank))
+        and (intervals := _spoken(tier.intervals + (tier.blanks if with_blank else [])))
     }
     named = [at for at in spoken if header_key(tiers[at].name) in SPEAKER_TIERS]
     kept = named[:1] or _distinct(spoken)
@@ -37,7 +37,9 @@ def tier_listing(tiers: list[Tier], path: Path) -> Listing:
         notes.append(f"the segments are those of the tier(s) {used}, and not of {some(ignored)}")
     for at in kept:
         tier, intervals = tiers[at], spoken[at]
-        owner = tier.participant or tier.name.partition("@")[2] or tier.name * (len(kept) > 1)
+        owner = tier.participant or tier.name.partition("@")[2]
+        if not owner and len(kept) > 1:
+            owner = tier.name
         texts = {interval.text for interval in intervals} - {""}
         by_text = bool(named) or (not owner and _are_names(texts) and not is_timeline)
         if by_text and not named:

@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
+from ser.core.text import print_error
 from ser.errors import SerError
 from ser.metadata.annotations.names import JOURNAL
 from ser.prediction.batch.destination import Destination
@@ -17,6 +18,7 @@ from ser.prediction.batch.timeline_files import TimelineFiles, timeline_names
 from ser.prediction.inference import expanded
 from ser.prediction.model import Model
 from ser.prediction.output import SUFFIXES, TIMELINES, WRITERS
+from ser.prediction.output.tables import standard_output
 from ser.prediction.picture import draw_timelines
 from ser.prediction.results import Prediction, Vocabulary
 
@@ -43,7 +45,7 @@ def run_batch(
         for prediction in predictions:
             if prediction.error:
                 faults.append(prediction.error)
-                print(f"Error: {prediction.error}", file=sys.stderr)
+                print_error(prediction.error)
                 continue
             if picture and prediction.segments:
                 timelines.append(prediction)
@@ -53,22 +55,22 @@ def run_batch(
         if out := destination.file or destination.folder:
             journal = stack.enter_context(open_journal(_journal_path(destination, out)))
             files = _files(destination, out, dict(found), journal)
-            predictions = resumed(model, recordings, options, journal)
-            faults += files.write(labelled(predictions), vocabulary)
+            predictions = labelled(resumed(model, recordings, options, journal))
+            # A mistyped name, or an archive that is not mounted, must not empty the last results.
+            if (first := next(predictions, None)) is None:
+                raise SerError(f"No recording could be labelled, so {out} was not written.")
+            faults += files.write(chain([first], predictions), vocabulary)
             print(f"The results are in {out}.", file=sys.stderr)
         else:
-            to_stdout(labelled(model.stream(recordings, **options)), vocabulary, destination.format)
+            _print(labelled(model.stream(recordings, **options)), vocabulary, destination.format)
     if picture:
         draw_timelines(timelines, vocabulary, picture)
     if faults:
         raise SerError(f"{len(faults)} file(s) could not be labelled.")
 
 
-def to_stdout(
-    predictions: Iterable[Prediction], vocabulary: Vocabulary, output_format: str
-) -> None:
-    out = cast(TextIOWrapper, sys.stdout)
-    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+def _print(predictions: Iterable[Prediction], vocabulary: Vocabulary, output_format: str) -> None:
+    out = standard_output()
     if output_format in TIMELINES:
         out.writelines(TIMELINES[output_format](each, vocabulary) for each in predictions)
     else:

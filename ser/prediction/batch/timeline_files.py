@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ser.core.files import file_digest, write_bytes
-from ser.core.text import printable
-from ser.errors import SerError
+from ser.core.text import print_error, printable
+from ser.errors import SerError, is_full_disk
 from ser.metadata.text import lowered
 from ser.prediction.batch.journal import Journal, Version, digest
 from ser.prediction.output import TIMELINES
@@ -31,9 +31,11 @@ class TimelineFiles:
             data = self._text(prediction, vocabulary).encode(errors="backslashreplace")
             try:
                 self._write(Path(str(prediction.path)), data)
-            except SerError as error:
-                faults.append(str(error))
-                print(f"Error: {printable(str(error))}", file=sys.stderr)
+            except (SerError, OSError) as error:
+                if is_full_disk(error):
+                    raise
+                faults.append(f"The timeline of {prediction.path} was not written: {error}")
+                print_error(faults[-1])
         return faults
 
     def _write(self, recording: Path, data: bytes) -> None:
@@ -43,7 +45,7 @@ class TimelineFiles:
         held = file_digest(path) if path.is_file() else ""
         if os.path.lexists(path) and held != new.digest:
             versions = self._journal.versions(name)
-            advice = f"Move it away, or give another --out for {recording}."
+            advice = "Move it away, or give another --out."
             if not versions:
                 raise SerError(f"{path} exists, and ser did not write it. {advice}")
             earlier = self.folder / versions[-1].recording

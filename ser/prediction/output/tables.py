@@ -2,8 +2,10 @@
 
 import csv
 import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from io import TextIOWrapper
+from typing import TextIO, cast
 
 from ser.core.text import printable, spreadsheet_text
 from ser.prediction.results import (
@@ -22,6 +24,13 @@ FLAG = "?"
 RATING_WIDTH = len("3.25 (2.65 to 3.85)")
 
 
+def standard_output() -> TextIO:
+    """UTF-8 whatever the locale, with each line sent at once."""
+    out = cast(TextIOWrapper, sys.stdout)
+    out.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    return out
+
+
 def write_json(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: TextIO) -> None:
     out.write("[")
     for index, prediction in enumerate(predictions):
@@ -36,8 +45,9 @@ def write_csv(predictions: Iterable[Prediction], vocabulary: Vocabulary, out: Te
     header += [f"{name}{bound}" for name in ratings for bound in ("", "_low", "_high")]
     writer.writerow(map(spreadsheet_text, [*header, "channel", "speaker"]))
     for prediction in predictions:
+        has_unfamiliar_segment = any(each.unfamiliar for each in prediction.segments)
         for row in _rows(prediction):
-            is_spared = not row.unfamiliar and any(each.unfamiliar for each in prediction.segments)
+            is_spared = has_unfamiliar_segment and not row.unfamiliar
             own = (mark for mark in prediction.marks if not is_spared or mark != UNFAMILIAR_AUDIO)
             texts = [prediction.path or "", row.label or "", "; ".join(own)]
             path, label, marks = map(spreadsheet_text, texts)
