@@ -15,7 +15,9 @@ def use_one_core() -> None:
 
     `torch.set_num_threads` would also set the count of every thread that starts later.
     """
-    if torch := sys.modules.get("torch"):
+    if "torch" in sys.modules:
+        import torch  # Waits, if another thread is still importing it.
+
         torch.get_num_threads()  # A thread's first call resets its counts, so it must come first.
         for set_count in _thread_count_setters(torch._C.__file__):
             set_count(1)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 """The private calls against torch's public ones. test_gpu_path.py does the same for RMSprop."""
 
 import re
@@ -45,3 +48,17 @@ def test_no_other_file_calls_torch_privately():
     assert [f for f in own.parents[1].rglob("*.py") if private.search(f.read_text("utf-8"))] == [
         own
     ]
+
+
+def test_a_worker_waits_for_a_torch_that_is_being_imported(tmp_path):
+    """A model on acoustic features first imports torch while its workers are extracting."""
+    lines = [
+        "import concurrent.futures, types",
+        "from ser.compute.torch_internals import use_one_core",
+        "worker = concurrent.futures.ThreadPoolExecutor().submit(use_one_core)",
+        "concurrent.futures.wait([worker], 0.2)",
+        "get_num_threads, _C = int, types.SimpleNamespace(__file__=None)",
+    ]
+    (tmp_path / "torch.py").write_text("\n".join(lines))
+    program = f"import sys; sys.path[:0] = [{str(tmp_path)!r}]; import torch; torch.worker.result()"
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

@@ -29,6 +29,7 @@ ADVICE = {
     "SQLITE_NOTADB": "Delete it to start again.",
     "SQLITE_CORRUPT": "Delete it to start again.",
 }
+NOT_WRITABLE = "Check that its disk has room and that ser may write there, or give another --out."
 
 
 class Version(NamedTuple):
@@ -94,7 +95,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
                     database.close()
                     path.unlink()
     except sqlite3.DatabaseError as error:
-        advice = ADVICE.get(error.sqlite_errorname, "Give an --out that ser can write to.")
+        advice = ADVICE.get(error.sqlite_errorname, NOT_WRITABLE)
         raise SerError(f"The journal {path} cannot be used ({error}). {advice}") from error
 
 
