@@ -105,12 +105,12 @@ def _features(group: whisper.Group, signal: Any) -> Any:
 
 
 @cues.around.register(Traced)
-def _around(values: Any, reach: int, beyond: str = "constant") -> Any:
+def _around(values: Any, reach: int, beyond: str = "constant") -> Any:  # type: ignore[misc]
     return windows(pad(values, reach, beyond), 2 * reach + 1)
 
 
 @cues.run_silero.register(Traced)
-def _include_silero(frames: Any, hidden: Any, cell: Any) -> list[Traced]:
+def _include_silero(frames: Any, hidden: Any, cell: Any) -> list[Traced]:  # type: ignore[misc]
     inputs = [traced(each, frames).name for each in (frames, hidden, cell)]
     outputs = frames.graph.include(onnx.load(cues.silero_file()), inputs)
     return [Traced(frames.graph, name) for name in outputs]
