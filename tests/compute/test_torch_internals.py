@@ -1,9 +1,8 @@
-import subprocess
-import sys
-
 """The private calls against torch's public ones. test_gpu_path.py does the same for RMSprop."""
 
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 

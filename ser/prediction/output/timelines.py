@@ -57,8 +57,10 @@ def webvtt(prediction: Prediction, vocabulary: Vocabulary) -> str:
 
 def _segments(prediction: Prediction) -> list[Segment]:
     """In order, to the millisecond. With no timeline, one spans the speech or the recording."""
+    start, end = prediction.speech or (0.0, prediction.duration or 0.0)
     whole = Segment(
-        *(prediction.speech or (0, prediction.duration or 0)),
+        start,
+        end,
         prediction.label,
         prediction.probabilities,
         prediction.unfamiliar,
