@@ -9,6 +9,8 @@ gc.set_threshold(100_000)  # As in a stage: the large imports make a million las
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Some tests load onnxruntime before ser can turn its usage reports off.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 CORPORA = os.environ.get("SER_CORPORA")
 SLOWEST_FILES = ["dvc", "cluster", "whole_runs", "crashes", "tutorial", "leakage", "bundle"]
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ser.compute.onnx_sessions import onnx_session
+
 FRAME = 512
 SILERO_MODEL, SILERO_CONTEXT = "silero_vad/data/silero_vad_16k_sequence.onnx", 64
 SILERO_LEVEL, GAIN_REACH = 0.15, 15
@@ -130,11 +132,7 @@ def silero_file() -> str:
 @cache
 def _silero() -> Any:
     """The package's own loader would import torch, and set it to one thread for everyone."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(silero_file(), options, ["CPUExecutionProvider"])
+    return onnx_session(silero_file(), threads=1)
 
 
 def _pitch_movement(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -56,7 +56,5 @@ def ser(
 
 def main() -> None:
     tune_process()
-    # onnxruntime, which runs the speech detector, would otherwise report to Microsoft.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     with messages_only(), libraries_needed("This command"):
         app()

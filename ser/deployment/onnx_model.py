@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 
 from ser.audio import RATE, cues, pauses, speech
 from ser.audio.preprocessing import preprocess
 from ser.audio.settings import AudioSettings
 from ser.bundle.storage import Bundle
+from ser.compute.onnx_sessions import onnx_session
 from ser.core.state import State
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
@@ -57,7 +57,7 @@ def export_graph(bundle: Bundle, state: State, groups: dict[str, FeatureGroup]) 
 
 
 def check_graph(file: Path, model: Model) -> None:
-    session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+    session = onnx_session(file)
     names = [output.name for output in session.get_outputs()]
     tolerance = TOLERANCES[resolve_precision(model.bundle.features[0].options["precision"])]
     for style, seconds, gain in CHECKS:
