@@ -1,6 +1,5 @@
 """The `ser` command, a file for each subcommand. They import late, so that `ser` starts at once."""
 
-import os
 from typing import Annotated
 
 import typer
