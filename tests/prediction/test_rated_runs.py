@@ -88,6 +88,14 @@ def test_without_classes_the_systems_that_need_them_are_left_out(unclassed, caps
     assert f"valence: CCC {summary['best']['ccc_valence']:.3f}" in card and "UAR" not in card
 
 
+def test_adaptation_without_classes_is_refused_before_any_extraction(clips, tmp_path):
+    project = project_of(
+        tmp_path, clips, table_of(clips).drop(columns="label"), {"best.adapt": True}
+    )
+    with pytest.raises(SerError, match="adapt needs classes"):
+        project.run_stages("fetch", "ingest", "split")
+
+
 def test_with_both_every_system_scores_the_classed_clips(mixed):
     summary = mixed.summary()
     assert all(own["uar"] > 0.6 and own["clips"] == 41 for own in summary.values())

@@ -31,7 +31,7 @@ def _fit(groups: Groups, settings: LinearSvmSettings, seed: int, fold: Fold) -> 
     targets, held_out = fold.targets, rows_of(groups, fold.held_out)
     state, result = {}, {}
     if targets.ratings.size:
-        state = _fit_ratings(concatenate(rows_of(groups, fold.train)), targets)
+        state = _fit_ratings(concatenate(rows_of(groups, fold.train)), targets, seed)
         result["ratings"] = model.rated(state, held_out)
     if targets.classes:
         values = concatenate(rows_of(groups, fold.train[targets.classed]))
@@ -47,17 +47,21 @@ def _fit_classes(
     return classifier.fit(values, targets, "svm", setting, seed) | {"temperature": temperature}
 
 
-def _fit_ratings(values: np.ndarray, targets: Targets) -> State:
+def _fit_ratings(values: np.ndarray, targets: Targets, seed: int) -> State:
     """With the penalty that has the least squared error on the inner folds' speakers."""
     from ser.classifiers import ridge  # It brings torch, which classes alone do not need.
 
-    scaler, (clips, width) = fit_scaler(values), values.shape
+    scaler, width = fit_scaler(values), values.shape[1]
     scaled, ideal = scale(scaler, values), ratings.standardised(targets.ratings)
-    unit = ridge.Scaling(
-        np.zeros((1, width), np.float32), np.zeros(clips, int), np.full(width, width**-0.5, "f4")
-    )
-    unclassed = replace(targets, classes=[], labels=np.full(clips, NO_CLASS))
-    fits = (ridge.fit([scaled], np.arange(clips), unclassed, ideal, unit, p) for p in PENALTIES)
-    head, held_out = min(fits, key=lambda fit: np.nanmean((fit[1] - ideal) ** 2))
+    unclassed = replace(targets, classes=[], labels=np.full(len(values), NO_CLASS))
+
+    def solve(rows: np.ndarray, penalty: float) -> tuple[State, np.ndarray]:
+        centres, gain = np.zeros((1, width), np.float32), np.full(width, width**-0.5, np.float32)
+        scaling = ridge.Scaling(centres, np.zeros(len(rows), int), gain)
+        return ridge.fit([scaled], rows, unclassed[rows], ideal[rows], scaling, penalty)
+
+    sample = unclassed.sample(classifier.MOST_SEARCHED, seed)
+    errors = [np.nansum((solve(sample, own)[1] - ideal[sample]) ** 2) for own in PENALTIES]
+    head, held_out = solve(np.arange(len(values)), PENALTIES[np.argmin(errors)])
     state = nested("rating_head", scaler | {"weight": head["weight"], "bias": head["bias"]})
     return state | nested("ratings", ratings.fit(held_out, unclassed, bends=False))

@@ -17,7 +17,6 @@ from ser.crossval.checkpoints import ALL
 from ser.crossval.folds import CrossValidation, Fold
 from ser.crossval.spools import Spool, spooled
 from ser.crossval.unfamiliar import with_familiarity
-from ser.errors import SerError
 from ser.systems.best import adaptation, fitting, model
 
 SHARDED = "At this size the ridge heads are solved in shards and averaged."
@@ -25,8 +24,6 @@ SHARDED = "At this size the ridge heads are solved in shards and averaged."
 
 def train_best(data: Path, adapt: bool) -> None:
     folds, start = CrossValidation(data, with_ratings=True), _read_start(data / layout.START)
-    if adapt and not folds.folds[-1].targets.classes:
-        raise SerError("best.adapt needs classes, and this corpus has only ratings. Unset it.")
     tables = {
         folder.name: sorted(folder.glob("*.parquet"), key=lambda table: int(table.stem))
         for folder in sorted((data / layout.COPIES).glob("[!.]*/"))
