@@ -25,7 +25,7 @@ LEAST_SHARED = 0.01
 """Two segments whose probabilities overlap less than this differ clearly."""
 ALL_CLASSES = slice(None)
 ENOUGH_SECONDS = 1.0
-BRIEF = "under a second of speech says little, so its probabilities are softened"
+BRIEF = "under a second of speech says little, so any probabilities are softened"
 
 Weights = dict[int, float]
 """For some of a recording's utterances, by their places, the seconds that each stands for."""

@@ -5,8 +5,9 @@ from typing import Any
 
 NO_SPEECH = "no speech"
 UNFAMILIAR_AUDIO = (
-    "unfamiliar audio, unlike the model's training data, has softened probabilities: check the "
-    "model on labelled clips with `ser score`, or train on recordings like these"
+    "unfamiliar audio, unlike the model's training data, gets less reliable answers, and any "
+    "probabilities are softened: check the model on labelled clips with `ser score`, or train on "
+    "recordings like these"
 )
 
 
