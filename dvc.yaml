@@ -1,5 +1,5 @@
-# A stage depends on its data, its fingerprint, and the packages that it runs. `make deps` writes the
-# last two. A project from `ser init` has these same stages, and runs the installed code.
+# A stage depends on its data, and on a fingerprint of its code, which `make deps` adds. A project
+# from `ser init` has these same stages, and runs the installed code.
 vars:
   - stages: stages
 
@@ -8,21 +8,20 @@ stages:
     desc: Check the parameters, and fingerprint each stage's code, libraries and weights.
     cmd: python -m ${stages}.installed
     always_changed: true
-    deps: [stages/__init__.py, ser/__init__.py, ser/errors.py, ser/compute, ser/core]
+    deps: [ser, stages]
     outs: [{data/installed: {persist: true}}]
 
   check:
     desc: Fail on missing weights before any slow work.
     cmd: python -m ${stages}.check
-    deps: [data/installed/check.txt, stages/check.py, ser/audio, ser/extraction, ser/features]
+    deps: [data/installed/check.txt]
     params: [features, best.groups, pretrain.unlabelled, scbamm.input, systems.scbamm, systems.best]
 
   fetch:
     desc: Find or download the corpus, and list its clips, wherever they lie.
     cmd: python -m ${stages}.fetch
     always_changed: true
-    deps: [data/installed/fetch.txt, stages/fetch.py, ser/audio, ser/corpora, ser/ingestion,
-      ser/metadata, ser/splits]
+    deps: [data/installed/fetch.txt]
     params: [corpus]
     outs: [data/listings/corpus.parquet]
 
@@ -32,32 +31,28 @@ stages:
       desc: List the clips of each further corpus.
       cmd: python -m ${stages}.fetch_more
       always_changed: true
-      deps: [data/installed/fetch_more.txt, stages/fetch_more.py, ser/audio, ser/corpora,
-        ser/ingestion, ser/metadata, ser/splits]
+      deps: [data/installed/fetch_more.txt]
       params: [corpus.more]
       outs: ['data/listings/more-${key}.parquet']
 
   ingest:
     desc: Decode every clip once, and write the manifest.
     cmd: python -m ${stages}.ingest
-    deps: [data/listings, data/installed/ingest.txt, stages/ingest.py, ser/audio, ser/corpora,
-      ser/ingestion, ser/metadata, ser/splits]
+    deps: [data/listings, data/installed/ingest.txt]
     params: [corpus, folds.scheme]
     outs: [data/manifest.parquet, data/audio.parquet]
 
   split:
     desc: Give each clip the fold that tests it.
     cmd: python -m ${stages}.split
-    deps: [data/manifest.parquet, '${folds.file}', data/installed/split.txt, stages/split.py,
-      ser/audio, ser/metadata, ser/splits]
+    deps: [data/manifest.parquet, '${folds.file}', data/installed/split.txt]
     params: [folds, seed, best.adapt, corpus.columns]
     outs: [data/folds.parquet]
 
   start:
     desc: The weights that `best` starts from, if any. It stops if their model heard these clips.
     cmd: python -m ${stages}.start
-    deps: [data/manifest.parquet, data/audio.parquet, data/installed/start.txt, stages/start.py,
-      ser/audio, ser/bundle, ser/features, ser/metadata]
+    deps: [data/manifest.parquet, data/audio.parquet, data/installed/start.txt]
     params: [systems.best, best.start_from, best.groups, features]
     outs: [data/start.parquet]
 
@@ -66,48 +61,42 @@ stages:
     do:
       desc: One table for each feature group.
       cmd: python -m ${stages}.extract ${item}
-      deps: [data/audio.parquet, data/installed/extract.txt, 'data/installed/groups/${item}.txt',
-        stages/extract.py, ser/audio, ser/extraction, ser/features]
+      deps: [data/audio.parquet, data/installed/extract.txt, 'data/installed/groups/${item}.txt']
       params: [audio, 'features.${item}']
       outs: ['data/features/${item}.parquet']
 
   extract_frames:
     desc: The frames that SCBAMM reads.
     cmd: python -m ${stages}.extract_frames
-    deps: [data/audio.parquet, data/installed/extract_frames.txt, stages/extract_frames.py,
-      ser/audio, ser/extraction, ser/features]
+    deps: [data/audio.parquet, data/installed/extract_frames.txt]
     params: [systems.scbamm, scbamm.input, features.whisper, features.encoder, audio]
     outs: [data/features/frames.parquet]
 
   extract_copies:
     desc: What `best` reads, from each clip and from degraded copies of it.
     cmd: python -m ${stages}.extract_copies
-    deps: [data/audio.parquet, data/installed/extract_copies.txt, stages/extract_copies.py,
-      ser/audio, ser/augment, ser/extraction, ser/features]
+    deps: [data/audio.parquet, data/installed/extract_copies.txt]
     params: [systems.best, best.groups, best.copies, features, audio, seed]
     outs: [data/copies]
 
   unlabelled:
     desc: Features of the user's unlabelled audio, for SHLA's exported model.
     cmd: python -m ${stages}.unlabelled
-    deps: ['${pretrain.unlabelled}', data/installed/unlabelled.txt, stages/unlabelled.py, ser/audio,
-      ser/extraction, ser/features]
+    deps: ['${pretrain.unlabelled}', data/installed/unlabelled.txt]
     params: [pretrain.unlabelled, features, audio]
     outs: [data/unlabelled_features]
 
   gather:
     desc: Name the tables of the listed groups.
     cmd: python -m ${stages}.gather
-    deps: [data/features, data/installed/gather.txt, stages/gather.py]
+    deps: [data/features, data/installed/gather.txt]
     params: [features.groups]
     outs: [data/groups.json]
 
   baseline:
     desc: A linear SVM on the concatenated groups.
     cmd: python -m ${stages}.train baseline
-    deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/installed/baseline.txt,
-      stages/train.py, ser/classifiers, ser/crossval, ser/metadata, ser/splits,
-      ser/systems/__init__.py, ser/systems/baseline]
+    deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/installed/baseline.txt]
     params: [systems.baseline, baseline, seed]
     outs: [data/checkpoints/baseline, data/predictions/baseline.parquet,
       data/predictions/dev/baseline.parquet]
@@ -116,8 +105,7 @@ stages:
     desc: An autoencoder for each group.
     cmd: python -m ${stages}.train fusion pretrain
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/unlabelled_features,
-      data/installed/pretrain.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
-      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/pretrain.txt]
     params: [systems.fusion, branches, pretrain, seed]
     outs: [data/checkpoints/pretrain, data/curves/pretrain.csv]
 
@@ -125,8 +113,7 @@ stages:
     desc: The branches, through one shared classification layer.
     cmd: python -m ${stages}.train fusion finetune
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
-      data/installed/finetune.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
-      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/finetune.txt]
     params: [systems.fusion, finetune, model, seed]
     outs: [data/checkpoints/finetune, data/curves/finetune.csv]
 
@@ -134,8 +121,7 @@ stages:
     desc: The fusion network.
     cmd: python -m ${stages}.train fusion fusion
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/finetune,
-      data/installed/fusion.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
-      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/fusion]
+      data/installed/fusion.txt]
     params: [systems.fusion, fusion, model, seed]
     outs: [data/checkpoints/fusion, data/curves/fusion.csv, data/views/fusion.parquet]
 
@@ -143,9 +129,7 @@ stages:
     desc: The classifier on the fused representation.
     cmd: python -m ${stages}.train fusion svm
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
-      data/checkpoints/finetune, data/checkpoints/fusion, data/installed/svm.txt, stages/train.py,
-      ser/classifiers, ser/crossval, ser/metadata, ser/nn, ser/splits, ser/systems/__init__.py,
-      ser/systems/fusion]
+      data/checkpoints/finetune, data/checkpoints/fusion, data/installed/svm.txt]
     params: [systems.fusion, svm, finetune, fusion, model, seed]
     outs: [data/checkpoints/svm, data/predictions/fusion.parquet,
       data/predictions/dev/fusion.parquet]
@@ -154,8 +138,7 @@ stages:
     desc: Convolution, skip, masked BiLSTM and attention, on frames.
     cmd: python -m ${stages}.train scbamm
     deps: [data/manifest.parquet, data/folds.parquet, data/features/frames.parquet,
-      data/installed/scbamm.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
-      ser/nn, ser/splits, ser/systems/__init__.py, ser/systems/scbamm]
+      data/installed/scbamm.txt]
     params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,
       data/predictions/dev/scbamm.parquet, data/views/attention.parquet]
@@ -164,8 +147,7 @@ stages:
     desc: The most accurate and most robust system.
     cmd: python -m ${stages}.train best
     deps: [data/manifest.parquet, data/folds.parquet, data/copies, data/start.parquet,
-      data/installed/best.txt, stages/train.py, ser/classifiers, ser/crossval, ser/metadata,
-      ser/splits, ser/systems/__init__.py, ser/systems/best]
+      data/installed/best.txt]
     params: [systems.best, best.adapt]
     outs: [data/checkpoints/best, data/predictions/best.parquet,
       data/predictions/dev/best.parquet]
@@ -174,8 +156,7 @@ stages:
     desc: Score the held-out predictions.
     cmd: python -m ${stages}.evaluate
     deps: [data/manifest.parquet, data/folds.parquet, data/predictions, data/curves,
-      data/installed/evaluate.txt, stages/evaluate.py, ser/crossval, ser/evaluation, ser/metadata,
-      ser/splits]
+      data/installed/evaluate.txt]
     params: [systems]
     outs:
       - metrics/summary.json: {cache: false}
@@ -191,9 +172,7 @@ stages:
     desc: One self-contained page, and the labels to listen to again.
     cmd: python -m ${stages}.report
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/predictions,
-      data/curves, data/views, data/groups.json, data/copies, data/installed/report.txt,
-      stages/report.py, ser/audio, ser/evaluation, ser/explanation, ser/features, ser/metadata,
-      ser/report, ser/splits]
+      data/curves, data/views, data/groups.json, data/copies, data/installed/report.txt]
     params: [seed, corpus, audio, folds, systems, features, model, baseline, branches, pretrain,
       finetune, fusion, svm, scbamm, best]
     outs: [metrics/report.html, metrics/suspects.csv]
@@ -203,10 +182,7 @@ stages:
     cmd: python -m ${stages}.export
     deps: [data/manifest.parquet, data/folds.parquet, data/audio.parquet, data/start.parquet,
       data/predictions, data/checkpoints, metrics/summary.json, metrics/report.html,
-      data/installed/export.txt, stages/export.py, ser/audio, ser/bundle, ser/classifiers,
-      ser/crossval, ser/evaluation, ser/features, ser/metadata, ser/nn, ser/splits,
-      ser/systems/__init__.py, ser/systems/baseline, ser/systems/best, ser/systems/fusion,
-      ser/systems/scbamm]
+      data/installed/export.txt]
     params: [export, systems]
     # DVC never restores a stage with an uncached output, so the scores are always printed.
     outs: [data/model, {metrics/scores.txt: {cache: false}}]

@@ -9,7 +9,8 @@ from . import run
 def main(params: Params) -> None:
     for groups in groups_by_stage(params).values():
         for group in groups:
-            group.record()
+            if not group.weights_digests():  # Finding these spares the import of torch.
+                group.record()
 
 
 if __name__ == "__main__":

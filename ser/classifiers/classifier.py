@@ -9,7 +9,7 @@ from ser.classifiers.alternatives import ALTERNATIVES
 from ser.classifiers.calibration import fit_temperature, softmax
 from ser.classifiers.scaling import fit_scaler, scale
 from ser.classifiers.settings import SvmSettings
-from ser.core.state import State, nested, part
+from ser.core.state import Lazy, Matrix, State, nested, part
 from ser.splits.targets import Targets
 
 Choice = tuple[Any, np.ndarray]
@@ -19,18 +19,18 @@ MOST_SEARCHED = 2000
 """A search on a larger training part scores a sample of this many clips."""
 
 
-def search(values: np.ndarray, targets: Targets, settings: SvmSettings, seed: int) -> Choice:
+def search(values: Matrix, targets: Targets, settings: SvmSettings, seed: int) -> Choice:
     """The first setting with the highest UAR on speaker-disjoint folds inside the training part."""
     sample = targets.sample(MOST_SEARCHED, seed)
-    values, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
+    scaled, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
     if settings.classifier == "svm":
-        candidates, held_scores = svm.grid(settings), svm.held_scorer(values, targets)
+        candidates, held_scores = svm.grid(settings), svm.held_scorer(scaled, targets)
     else:
         draw, solve, score = ALTERNATIVES[settings.classifier]
         candidates = draw(seed)
 
         def held_scores(setting: Any, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
-            return score(solve(values[seen], targets[seen], setting, seed), values[held])
+            return score(solve(scaled[seen], targets[seen], setting, seed), scaled[held])
 
     if not (folds := list(targets.inner_folds(INNER_FOLDS))):
         return candidates[0], np.array(1.0)
@@ -46,10 +46,13 @@ def search(values: np.ndarray, targets: Targets, settings: SvmSettings, seed: in
     return chosen, fit_temperature(scores, held.labels)
 
 
-def fit(values: np.ndarray, targets: Targets, kind: str, setting: Any, seed: int) -> State:
+def fit(values: Matrix, targets: Targets, kind: str, setting: Any, seed: int) -> State:
     scaler = fit_scaler(values)
-    solve = svm.fit if kind == "svm" else ALTERNATIVES[kind].fit
-    state = solve(_unit(scaler, values), targets, setting, seed)
+    scaled = Lazy(lambda rows: _unit(scaler, values[rows]), values.shape)
+    if kind == "svm":
+        state = svm.fit(scaled, targets, setting, seed)
+    else:
+        state = ALTERNATIVES[kind].fit(scaled[:], targets, setting, seed)
     return nested("scaler", scaler) | nested(kind, state)
 
 

@@ -26,7 +26,8 @@ def fit(
     used = np.array(columns or range(copies[0].shape[1]))
     used = used[:: -(-len(used) // MOST_COLUMNS)]
     sample = targets.sample(MOST_ROWS // len(copies), seed=0)
-    values = np.stack([copy[np.ix_(rows[sample], used)] for copy in copies])
+    chosen = blocks(rows[sample], 256)
+    values = np.stack([np.vstack([copy[some].take(used, 1) for some in chosen]) for copy in copies])
     held_out = [
         _residual(_subspace(np.concatenate(values[:, seen])), np.concatenate(values[:, held]))
         for seen, held in targets[sample].inner_folds(INNER_FOLDS)

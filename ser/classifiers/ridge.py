@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
-from ser.compute.device import tensor
-from ser.core.state import State, blocks
+from ser.core.state import Matrix, State, blocks
 from ser.splits.targets import Targets
 
 CLEAN_SHARE = 0.8
@@ -19,7 +17,7 @@ MOST_TRUST, TRUSTING_CLIPS = 1.5, 10
 
 INNER_FOLDS, BLOCK = 24, 256
 FEWEST_SHARD_ROWS, MOST_SHARD_ROWS = 2000, 6000
-MEMORY = 2 * 10**9
+MEMORY = 15 * 10**8
 """Bytes for the largest shard of Whisper's activations, its kernel and its inverse."""
 
 
@@ -34,7 +32,7 @@ class Scaling:
 
 
 def fit(
-    copies: Sequence[np.ndarray],
+    copies: Sequence[Matrix],
     rows: np.ndarray,
     targets: Targets,
     ideal: np.ndarray,
@@ -53,8 +51,11 @@ def fit(
     """
 
     def centred(clips: np.ndarray) -> np.ndarray:
-        values = np.stack([copy[rows[clips]] for copy in copies])
-        values -= scaling.centres[scaling.sources[clips]]
+        values = np.empty((len(copies), len(clips), len(scaling.gain)), np.float32)
+        for some in (slice(at, at + BLOCK) for at in range(0, len(clips), BLOCK)):
+            centres = scaling.centres[scaling.sources[clips[some]]]
+            for own, copy in zip(values, copies, strict=True):
+                np.subtract(copy[rows[clips[some]]], centres, out=own[some])
         return values
 
     clips, classes, width = np.arange(len(rows)), len(targets.classes), len(scaling.gain)
@@ -79,6 +80,7 @@ def fit(
         values *= scaling.gain
         own = wanted[:, shard], weights[:, shard] * count / penalty, fold_of[shard]
         heads += _solve(values, *own, len(inner)) / count
+        del values  # Else two shards would be held at once.
     heads[:-1] *= scaling.gain[:, None, None]
 
     held_out = np.empty(wanted.shape)
@@ -131,28 +133,31 @@ def _solve(
     """(values and bias, 1 + folds, outputs) weights: on all clips, then without each inner fold."""
     fold_of = np.tile(fold_of, len(values))
     values, wanted = values.reshape(len(fold_of), -1), wanted.reshape(len(fold_of), -1)
-    kernel = tensor(values @ values.T).add_(1)  # The 1 is the bias.
-    kernel.diagonal().add_(tensor(1 / weights.ravel()))
+    kernel = values @ values.T
+    kernel += 1  # The bias.
+    kernel[np.diag_indices_from(kernel)] += 1 / weights.ravel()
     duals = np.zeros((len(values), folds + 1, wanted.shape[1]), np.float32)
     # Outputs that the same clips have share a solve. With nothing missing, that is all of them.
     patterns, pattern_of = np.unique(~np.isnan(wanted.T), axis=0, return_inverse=True)
     for number, known in enumerate(patterns):
         rows, outputs = np.flatnonzero(known), np.flatnonzero(pattern_of == number)
-        own = kernel if known.all() else kernel[rows][:, rows]
-        solved = _duals(own, tensor(wanted[np.ix_(rows, outputs)]), fold_of[rows], folds)
+        own = kernel if known.all() else kernel[np.ix_(rows, rows)]
+        solved = _duals(own, wanted[np.ix_(rows, outputs)].astype(np.float32), fold_of[rows], folds)
         duals[np.ix_(rows, np.arange(folds + 1), outputs)] = solved
     joined = duals.reshape(len(values), -1)
     return np.vstack([values.T @ joined, joined.sum(axis=0)]).reshape(-1, *duals.shape[1:])
 
 
-def _duals(
-    kernel: torch.Tensor, wanted: torch.Tensor, fold_of: np.ndarray, folds: int
-) -> np.ndarray:
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
+def _duals(kernel: np.ndarray, wanted: np.ndarray, fold_of: np.ndarray, folds: int) -> np.ndarray:
+    from scipy import linalg  # Prediction imports this file, and has no scipy.
+
+    factor = linalg.cholesky(kernel.T, lower=True, check_finite=False)
+    inverse = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+    inverse += np.triu(inverse, 1).T
     dual = inverse @ wanted
     duals = [dual]
     for fold in range(1, folds + 1):
-        held = torch.from_numpy(fold_of == fold).to(dual.device)
+        held = fold_of == fold
         rows = inverse[held]
-        duals.append(dual - rows.T @ torch.linalg.solve(rows[:, held], dual[held]))
-    return torch.stack(duals, dim=1).cpu().numpy()
+        duals.append(dual - rows.T @ np.linalg.solve(rows[:, held], dual[held]))
+    return np.stack(duals, axis=1)

@@ -1,17 +1,23 @@
 """Z-scores, stored as plain arrays."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ser.core.state import State, blocks
+from ser.core.state import Matrix, State
 
-MOST_DEVIATIONS = 20.0
+MOST_DEVIATIONS, BLOCK = 20.0, 1024
 
 
-def fit_scaler(*parts: np.ndarray) -> State:
+def fit_scaler(*parts: Matrix) -> State:
     """For the rows of all these matrices, which are never copied into one."""
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (rows[at : at + BLOCK] for rows in parts for at in range(0, len(rows), BLOCK))
+
     count = sum(map(len, parts))
-    mean = np.divide(sum(rows.sum(axis=0, dtype=np.float64) for rows in parts), count)
-    squares = sum(((block - mean) ** 2).sum(axis=0) for rows in parts for block in blocks(rows))
+    mean = np.divide(sum(block.sum(axis=0, dtype=np.float64) for block in blocks()), count)
+    squares = sum(((block - mean) ** 2).sum(axis=0) for block in blocks())
     deviation = np.sqrt(squares / count)
     constant = deviation <= 1e-6 * np.abs(mean) + 1e-20
     gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=~constant)

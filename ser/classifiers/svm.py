@@ -9,14 +9,14 @@ import numpy as np
 
 from ser.classifiers.calibration import UNSEEN_CLASS
 from ser.classifiers.settings import SvmSettings
-from ser.core.state import State, blocks
+from ser.core.state import Matrix, State, blocks
 from ser.splits.targets import Targets
 
 KERNELS = ("linear", "rbf", "poly")
 MOST_EXACT = 6000
 """Past this many training clips, a solver that takes linear time replaces the exact one."""
 
-LANDMARKS = 1024
+LANDMARKS, EPOCHS = 1024, 5
 
 
 class Candidate(NamedTuple):
@@ -59,10 +59,11 @@ def held_scorer(values: np.ndarray, targets: Targets) -> Callable[..., np.ndarra
     return held_scores
 
 
-def fit(values: np.ndarray, targets: Targets, candidate: Candidate, seed: int) -> State:
+def fit(values: Matrix, targets: Targets, candidate: Candidate, seed: int) -> State:
     if len(values) > MOST_EXACT:
         state = _approximate(values, targets, candidate, seed)
     else:
+        values = values[:]
         matrix = candidate.among((values @ values.T).astype(np.float64))
         state = _solve(matrix, targets, candidate.c)
         support = state["weights"].any(axis=1)
@@ -105,29 +106,31 @@ def _solve(kernel: np.ndarray, targets: Targets, c: float) -> State:
     return _machines(sign * weights, sign * machine.intercept_, classes[np.array(pairs)], targets)
 
 
-def _approximate(values: np.ndarray, targets: Targets, candidate: Candidate, seed: int) -> State:
+def _approximate(values: Matrix, targets: Targets, candidate: Candidate, seed: int) -> State:
     """Each class against the rest by stochastic descent, on Nystroem features if not linear."""
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import SGDClassifier
 
-    state, projection = {}, None
+    state, projection, clips = {}, None, np.arange(len(values))
     if candidate.kernel != "linear":
         points = values[targets.sample(LANDMARKS, seed)].astype(np.float16)
         mapping = Nystroem(
             candidate.kernel, gamma=candidate.gamma, n_components=len(points), random_state=seed
         ).fit(points.astype(np.float64))
         state["points"], projection = points[mapping.component_indices_], mapping.normalization_.T
-        values = np.vstack([mapping.transform(rows).astype(np.float32) for rows in blocks(values)])
+        mapped = (mapping.transform(values[rows]).astype(np.float32) for rows in blocks(clips))
+        values = np.vstack(list(mapped))
+    classes, random = np.unique(targets.labels), np.random.default_rng(seed)
     machine = SGDClassifier(
         alpha=1 / (candidate.c * len(values)),
-        class_weight="balanced",
+        class_weight=dict(zip(classes, targets.balancing_weights()[classes], strict=True)),
         average=len(values),
-        max_iter=5,
-        tol=None,
-        random_state=seed,
-    ).fit(values, targets.labels)
+        shuffle=False,
+    )
+    for _ in range(EPOCHS):
+        for rows in blocks(random.permutation(clips)):
+            machine.partial_fit(values[rows], targets.labels[rows], classes)
     weights = machine.coef_.T if projection is None else projection @ machine.coef_.T
-    classes = machine.classes_
     sides = [classes[::-1]] if len(classes) == 2 else [[label, -1] for label in classes]
     return state | _machines(weights, machine.intercept_, np.array(sides), targets)
 

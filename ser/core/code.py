@@ -22,16 +22,15 @@ def source_files(*modules: str) -> set[Path]:
     for top in [top for top, root in roots.items() if root not in (ROOT, *projects)]:
         roots |= dict.fromkeys(installed_with(top), roots[top])
     found: set[Path] = set()
-    waiting = list(modules)
+    waiting, seen = set(modules), set()
     while waiting:
-        module = waiting.pop()
+        seen.add(module := waiting.pop())
         top, parent = module.partition(".")[0], module.rpartition(".")[0]
         places = [roots[top]] if top in roots else projects
-        path = next(filter(None, (_source_file(root, module) for root in places)), None)
-        if path and path not in found:
+        if path := next(filter(None, (_source_file(root, module) for root in places)), None):
             found.add(path)
             package = module if path.stem == "__init__" else parent
-            waiting += [parent or top, *(resolve_name(name, package) for name in _imports(path))]
+            waiting |= {parent or top, *(resolve_name(n, package) for n in _imports(path))} - seen
     return found
 
 
@@ -81,8 +80,8 @@ def _imports(path: Path) -> list[str]:
 
 
 def _executed(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        only_for_types = isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"
-        if isinstance(child, ast.stmt | ast.excepthandler | ast.match_case) and not only_for_types:
-            yield child
-            yield from _executed(child)
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            if not (isinstance(child, ast.If) and getattr(child.test, "id", "") == "TYPE_CHECKING"):
+                yield child
+                yield from _executed(child)

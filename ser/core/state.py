@@ -1,6 +1,7 @@
 """What a fit leaves behind: named arrays, which safetensors stores and any host can read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,23 @@ Copies = Mapping[str, Sequence[np.ndarray]]
 """For each group, a (clips, values) matrix of the clean clips and one for each degraded copy."""
 Clip = dict[str, np.ndarray]
 """One clip's values in each feature group."""
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A matrix that is never held whole. `compute` makes the rows of these numbers."""
+
+    compute: Callable[[np.ndarray], np.ndarray]
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        return self.compute(np.arange(len(self))[rows])
+
+
+Matrix = np.ndarray | Lazy
 
 
 def nested(prefix: str, state: State) -> State:
@@ -34,10 +52,15 @@ def concatenate(groups: Groups) -> np.ndarray:
     return np.hstack([groups[name] for name in sorted(groups)])
 
 
+def concatenated_rows(groups: Groups, rows: np.ndarray) -> Lazy:
+    width = sum(values.shape[1] for values in groups.values())
+    return Lazy(lambda some: concatenate(rows_of(groups, rows[some])), (len(rows), width))
+
+
 def blocks(values: np.ndarray, size: int = 1024) -> list[np.ndarray]:
     return [values[start : start + size] for start in range(0, len(values) or 1, size)]
 
 
 def clean_blocks(copies: Copies, rows: np.ndarray) -> Iterator[Groups]:
     """These rows of the clean clips, a block at a time."""
-    return ({name: own[0][block] for name, own in copies.items()} for block in blocks(rows))
+    return ({name: own[0][block] for name, own in copies.items()} for block in blocks(rows, 256))

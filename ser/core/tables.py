@@ -141,7 +141,7 @@ def stream_sequences(
                 yield ids[row], values[row].values.to_numpy().reshape(shape).copy()
 
 
-def stream_rows(path: Path, only: Container[str]) -> Iterator[tuple[str, np.ndarray]]:
+def stream_rows(path: Path, only: Container[str] | None = None) -> Iterator[tuple[str, np.ndarray]]:
     """As `stream_sequences`, for a table of either sequences or vectors."""
     file = _open(path)[0]
     if "values" in file.schema_arrow.names:
@@ -149,7 +149,7 @@ def stream_rows(path: Path, only: Container[str]) -> Iterator[tuple[str, np.ndar
         return
     for group in range(file.num_row_groups):
         ids = file.read_row_group(group, ["id"])["id"].to_pylist()
-        if rows := [row for row, clip in enumerate(ids) if clip in only]:
+        if rows := [row for row, clip in enumerate(ids) if only is None or clip in only]:
             table = file.read_row_group(group).combine_chunks().to_batches()[0]
             matrix = table.drop_columns("id").to_tensor().to_numpy()
             yield from ((ids[row], matrix[row]) for row in rows)

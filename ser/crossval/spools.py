@@ -9,7 +9,7 @@ import numpy as np
 
 from ser.compute.work import portable
 from ser.core.files import scratch_folder
-from ser.core.tables import read_ids, rows_by_id, stream_sequences
+from ser.core.tables import read_ids, rows_by_id, stream_rows
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def spooled(table: Path, ids: Iterable[str]) -> Iterator[Spool]:
     order = rows_by_id(read_ids(table), ids, table)
     with scratch_folder(table.with_suffix(".raw")) as folder:
         path = folder / "stored"
-        lengths = _write_raw(path, (rows for _, rows in stream_sequences(table)))
+        lengths = _write_raw(path, (rows for _, rows in stream_rows(table)))
         if (order != np.arange(len(order))).any():
             clips, path = Spool(path, lengths).clips(), folder / "ordered"
             lengths = _write_raw(path, (clips[row] for row in order))

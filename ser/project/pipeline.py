@@ -18,7 +18,7 @@ INSTALLED_PIPELINE = "ser_stages/pipeline.yaml"
 PACKAGE = "stages"
 """The variable in dvc.yaml that names the package of the stages' commands."""
 PLOT_TEMPLATES = ".dvc/plots"
-SOURCE_FOLDERS = ("ser/", "stages/")
+SOURCE_FOLDERS = ("ser", "stages")
 OUTPUT_FOLDERS = (layout.DATA.name, layout.METRICS.name)
 PATH_LISTS = ("outs", "metrics", "plots")
 PARAMETER_FILES = (".yaml", ".yml", ".json", ".toml", ".py")
@@ -33,12 +33,16 @@ def shipped_pipeline() -> dict[str, Any]:
     pipeline = read_document(ROOT / ("dvc.yaml" if package == "stages" else INSTALLED_PIPELINE))
     stages = own_stages(pipeline)
     for stage in map(body, stages.values()):
-        stage["deps"] = [path for path in stage["deps"] if not path.startswith(SOURCE_FOLDERS)]
+        stage["deps"] = [path for path in stage["deps"] if not is_source(path)]
         stage.pop("frozen", None)
         if not stage["deps"]:
             del stage["deps"]
-    plots = [plot for plot in pipeline["plots"] if _template(plot).startswith(SOURCE_FOLDERS)]
+    plots = [plot for plot in pipeline["plots"] if is_source(_template(plot))]
     return {"vars": [{PACKAGE: package}], "stages": stages, "plots": plots}
+
+
+def is_source(path: str) -> bool:
+    return path.partition("/")[0] in SOURCE_FOLDERS
 
 
 def own_stages(pipeline: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,10 +69,9 @@ def output_entries(stage: dict[str, Any]) -> list[Any]:
 
 
 def is_project(pipeline: Mapping[str, Any]) -> bool:
-    """In a checkout, the stages also depend on their source files."""
-    stages = own_stages(pipeline)
-    deps = [path for stage in stages.values() for path in body(stage).get("deps", [])]
-    return "installed" in stages and "stages/__init__.py" not in deps
+    """In a checkout, `installed` depends on the source folders."""
+    installed = own_stages(pipeline).get("installed")
+    return installed is not None and not set(SOURCE_FOLDERS) <= set(installed.get("deps") or [])
 
 
 def refuse_outdated(pipeline: Mapping[str, Any]) -> None:

@@ -58,14 +58,20 @@ class Targets:
         return len(self) / np.count_nonzero(counts) / np.maximum(counts, 1)
 
     def inner_folds(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Rows to fit on and rows to score, with no session on both sides."""
-        from sklearn.model_selection import GroupKFold
+        """Rows to fit on and rows to score, with no session on both sides.
 
-        if (count := min(count, len(np.unique(self.sessions)))) > 1:
-            # GroupKFold deals the highest of equally large groups first, and we want the earliest.
-            for seen, held in GroupKFold(count).split(self.labels, groups=-self.sessions):
-                if not self.classes or len(set(self.labels[seen]) - {NO_CLASS}) > 1:
-                    yield seen, held
+        They are those of scikit-learn's GroupKFold, whose import would add a second to a stage.
+        """
+        _, sessions, sizes = np.unique(self.sessions, return_inverse=True, return_counts=True)
+        if (count := min(count, len(sizes))) < 2:
+            return
+        fold_of, loads = np.empty(len(sizes), int), np.zeros(count)
+        for session in np.argsort(-sizes, kind="stable"):
+            fold_of[session] = loads.argmin()
+            loads[fold_of[session]] += sizes[session]
+        for held in (fold_of[sessions] == fold for fold in range(count)):
+            if not self.classes or len(set(self.labels[~held]) - {NO_CLASS}) > 1:
+                yield np.flatnonzero(~held), np.flatnonzero(held)
 
     def sample(self, most: int, seed: int) -> np.ndarray:
         """At most `most` rows, in order, taking rare classes whole."""

@@ -11,11 +11,11 @@ from ser.classifiers import ridge
 from ser.compute.work import Work
 from ser.core import layout
 from ser.core.cache import Arrays
-from ser.core.state import Groups, State, clean_blocks, nested
+from ser.core.state import Copies, Groups, State, clean_blocks, nested
 from ser.core.tables import read_record, stream_sequences
 from ser.crossval.checkpoints import ALL
 from ser.crossval.folds import CrossValidation, Fold
-from ser.crossval.spools import Spool, spooled
+from ser.crossval.mapped import mapped
 from ser.crossval.unfamiliar import with_familiarity
 from ser.systems.best import adaptation, fitting, model
 
@@ -34,16 +34,16 @@ def train_best(data: Path, adapt: bool) -> None:
     unit = "speaker" if folds.folds[0].corpora is None else "corpus"
     together = folds.clips[unit].to_numpy(str) if adapt else None
     with ExitStack() as stack:
-        spools = {
-            name: [stack.enter_context(spooled(table, folds.clips["id"])) for table in own]
+        copies = {
+            name: [stack.enter_context(mapped(table, folds.clips["id"])) for table in own]
             for name, own in tables.items()
         }
         inputs = [table for own in tables.values() for table in own]
-        job, work = partial(_fit, spools, columns, start, together), Work("some", ridge.MEMORY)
+        job, work = partial(_fit, copies, columns, start, together), Work("none", ridge.MEMORY)
         results = folds.run("best", job, adapt, [*inputs, data / layout.START], work)
         shards = max(
-            ridge.shard_count(len(own) * len(folds.clips), own[0].rows().shape[1])
-            for own in spools.values()
+            ridge.shard_count(len(own) * len(folds.clips), own[0].shape[1])
+            for own in copies.values()
         )
     notes = [SHARDED] if shards > 1 else []
     if start:
@@ -69,14 +69,13 @@ def _read_start(table: Path) -> fitting.Start:
 
 
 def _fit(
-    spools: dict[str, list[Spool]],
+    copies: Copies,
     columns: dict[str, list[int]],
     start: fitting.Start,
     together: np.ndarray | None,
     fold: Fold,
 ) -> Arrays:
     """`together` names, for each clip, those that it is adapted with."""
-    copies = {name: [spool.rows() for spool in own] for name, own in spools.items()}
     state = fitting.fit(copies, fold.train, fold.targets, fold.corpora, start)
     if "total" in state and not fold.by_speaker:  # Adaptation has no speaker's offset to remove.
         state |= {"between": np.zeros_like(state["total"]), "within": state["total"]}
