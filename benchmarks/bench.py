@@ -1,5 +1,6 @@
 """The projects, clips and recordings that the timings share."""
 
+import compileall
 import itertools
 import shutil
 import subprocess
@@ -34,6 +35,10 @@ LONG_CLIPS = 16
 class Bench:
     folder: Path
     cut_short: bool
+    rows: tuple[str, ...] = ()
+    """Those of the part `release` to measure. Empty for all."""
+
+    avx2: bool = False
     numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def new(self, name: str) -> Path:
@@ -50,14 +55,22 @@ class Bench:
         creation.init(folder := self.new("project"), source, changes)
         return folder
 
-    def checkout(self) -> Path:
-        """A copy of this checkout's tracked files that has run nothing."""
+    def checkout(self, revision: str | None = None) -> Path:
+        """A copy of this checkout's tracked files, or of a revision's, that has run nothing."""
         folder = self.new("checkout")
-        names = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
-        for name in names:
-            if name != "dvc.lock" and not name.startswith("metrics/"):
+        if revision:
+            archive = folder.with_suffix(".zip")
+            self.run("git", "archive", "--output", archive, revision)
+            shutil.unpack_archive(archive, folder)
+        else:
+            for name in subprocess.check_output(
+                ["git", "ls-files"], cwd=ROOT, text=True
+            ).splitlines():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(ROOT / name, folder / name)
+        (folder / "dvc.lock").unlink()
+        shutil.rmtree(folder / "metrics")
+        compileall.compile_dir(folder / "ser", quiet=1)  # As an installation would.
         (folder.with_name(f"{folder.name}.cache") / "corpora").mkdir(parents=True)
         Path(f"{folder}.cache/corpora/emodb").symlink_to(self.source("emodb").path or "")
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
@@ -106,6 +119,7 @@ class Bench:
             np.savez(files[title], *clips)
         return files
 
+    @cache  # noqa: B019
     def long_recording(self, seconds: int) -> Path:
         write_wav(path := self.new("long").with_suffix(".wav"), self._long(seconds))
         return path

@@ -22,32 +22,32 @@ SVM_ONLY = [
     *(f"systems.{name}=false" for name in ("fusion", "scbamm", "best")),
     "export.system=baseline",
 ]
+SCORES_GOAL = 25
 MARGIN = 1.1
 """With --cut-short, nkululeko stops at this multiple of the time that the goal allows it."""
 
 
 def scores(bench: Bench) -> Iterator[Row]:
     make_group("whisper", {"model": "openai/whisper-base"}).record()  # Downloads are not timed.
-    goal = 15 if make_group("whisper", {}).record()["precision"] == "bfloat16" else 10
     for corpus, title in CORPORA.items():
         table, project = bench.table(corpus), bench.project(bench.source(corpus), *SVM_ONLY)
         ours = bench.run("dvc", "repro", "evaluate", within=project)
         uar = json.loads((project / "metrics" / "summary.json").read_bytes())["baseline"]["uar"]
-        theirs = _peer_run(bench, table, "whisper-base", goal * ours.seconds)
+        theirs = _peer_run(bench, table, "whisper-base", SCORES_GOAL * ours.seconds)
         accuracy = f"UAR {uar:.1%}" + ("" if theirs.stopped else f" against {peer.uar(theirs):.1%}")
-        yield _row(f"Audio to scores, {title}, {accuracy}", ours, theirs, goal)
+        yield row(f"Audio to scores, {title}, {accuracy}", ours, theirs, SCORES_GOAL)
 
 
 def repro(bench: Bench) -> Iterator[Row]:
     checkout, cold = _default_run(bench)
     changed = bench.run("dvc", "exp", "run", "-S", "model.dropout=0.2", within=checkout)
     theirs = _peer_run(bench, bench.table("emodb"), "whisper-small", 2 * cold.seconds)
-    yield _row("The default dvc repro, against one SVM", cold, theirs, 2)
-    yield _row("model.dropout=0.2, against the cold run", changed, cold, 2)
+    yield row("The default dvc repro, against one SVM", cold, theirs, 2)
+    yield row("model.dropout=0.2, against the cold run", changed, cold, 2)
     for stage, usage in cold.stages.items():
-        yield _row(f"Stage {stage}", usage)
+        yield row(f"Stage {stage}", usage)
     stored = sum(file.stat().st_size for file in checkout.glob("data/checkpoints/*/*"))
-    yield _row(f"Checkpoints: {stored / 1e6:.0f} MB")
+    yield row(f"Checkpoints: {stored / 1e6:.0f} MB")
 
 
 def whisper(bench: Bench) -> Iterator[Row]:
@@ -55,7 +55,7 @@ def whisper(bench: Bench) -> Iterator[Row]:
         for title, clips in bench.inputs().items():
             done = bench.part("whisper_rates", name, clips)
             ours, peak = done.result()
-            yield _row(f"{name}, {title}") | {
+            yield row(f"{name}, {title}") | {
                 "ser": f"{ours / 1e9:.0f} GFLOP/s",
                 "Reference": f"{peak / 1e9:.0f} GFLOP/s",
                 "Ratio": f"{ours / peak:.0%}",
@@ -70,23 +70,23 @@ def opensmile(bench: Bench) -> Iterator[Row]:
             clips = bench.inputs()[title]
             ours = _timed(bench.part("extraction", name, clips))
             alone = _timed(bench.part("smile_alone", name, clips), 1 / worker_count())
-            yield _row(f"{name}, {title}", ours, alone, 1 / 1.2)
+            yield row(f"{name}, {title}", ours, alone, 1 / 1.2)
 
 
 def frames(bench: Bench) -> Iterator[Row]:
     for title, clips in bench.inputs().items():
         ours, theirs = bench.part("frames", clips), bench.run(*peer.script("frames", clips))
-        yield _row(f"Frame features, {title}", _timed(ours), _timed(theirs), 10)
+        yield row(f"Frame features, {title}", _timed(ours), _timed(theirs), 10)
 
 
 def scbamm(bench: Bench) -> Iterator[Row]:
     data, cores = bench.data("emodb"), worker_count()
     if make_group("whisper", {}).record()["device"] == "cuda":
         ours, plain = (bench.part(side, data, 10, 100) for side in ("scbamm", "plain_scbamm"))
-        yield _row("10 folds of 100 epochs, GPU", _timed(ours), _timed(plain), 10)
+        yield row("10 folds of 100 epochs, GPU", _timed(ours), _timed(plain), 10)
         return
     ours, plain = (bench.part(side, data, cores, 1) for side in ("scbamm", "plain_scbamm"))
-    yield _row("An epoch, with a fold on each core", _timed(ours), _timed(plain), 3)
+    yield row("An epoch, with a fold on each core", _timed(ours), _timed(plain), 3)
 
 
 def predict(bench: Bench) -> Iterator[Row]:
@@ -100,20 +100,20 @@ def predict(bench: Bench) -> Iterator[Row]:
         sys.executable, "-m", "benchmarks.parts", "loaded_model", model, *files, within=checkout
     )
     theirs = bench.run(*peer.script("loaded_model", bundle, *files))
-    yield _row("One clip through a loaded model", _timed(ours), _timed(theirs), 10)
+    yield row("One clip through a loaded model", _timed(ours), _timed(theirs), 10)
 
     ours = bench.run("ser", "predict", files[0], within=checkout)
     infer = (peer.python(), "-m", "nkululeko.infer", bundle, "--file", files[0])
-    yield _row("ser predict on one clip", ours, bench.run(*infer, within=bundle.parent), 2)
+    yield row("ser predict on one clip", ours, bench.run(*infer, within=bundle.parent), 2)
     hour = bench.long_recording(3600)
-    yield _row("ser predict on an hour", bench.run("ser", "predict", hour, within=checkout))
+    yield row("ser predict on an hour", bench.run("ser", "predict", hour, within=checkout))
 
 
 def usage(bench: Bench) -> Iterator[Row]:
     imports = bench.run(sys.executable, "-X", "importtime", "-m", "ser", "--help").output
     heavy = sorted(set(re.findall(r"\| +(torch|pandas)$", imports, re.MULTILINE)))
     title = f"ser --help, which imports {' and '.join(heavy) or 'neither torch nor pandas'}"
-    yield _row(title, bench.run("ser", "--help")) | {"Peak GB": ""}
+    yield row(title, bench.run("ser", "--help")) | {"Peak GB": ""}
 
 
 @cache
@@ -135,7 +135,7 @@ def _timed(done: Run, factor: float = 1) -> Usage:
     return Usage(done.result() * factor, done.peak_bytes)
 
 
-def _row(work: str, ours: Usage | None = None, theirs: Usage | None = None, goal: float = 0) -> Row:
+def row(work: str, ours: Usage | None = None, theirs: Usage | None = None, goal: float = 0) -> Row:
     over = "over " * (isinstance(theirs, Run) and theirs.stopped)
     return {
         "Work": work,
