@@ -22,7 +22,8 @@ MOST_SEARCHED = 2000
 def search(values: Matrix, targets: Targets, settings: SvmSettings, seed: int) -> Choice:
     """The first setting with the highest UAR on speaker-disjoint folds inside the training part."""
     sample = targets.sample(MOST_SEARCHED, seed)
-    scaled, targets = _unit(fit_scaler(values), values[sample]), targets[sample]
+    values, targets = values[sample], targets[sample]
+    scaled = _unit(fit_scaler(values), values)
     if settings.classifier == "svm":
         candidates, held_scores = svm.grid(settings), svm.held_scorer(scaled, targets)
     else:

@@ -51,16 +51,17 @@ class System(ABC):
         """One clip's `probabilities`, `unfamiliarity`, the `softening` for that, and `ratings`."""
         known = part(state, f"{self.stages[-1]}.familiarity")
         unfamiliar = familiarity.unfamiliarity(known, as_groups(familiarity.pooled(clip)))[0]
-        softening = familiarity.softening(unfamiliar, self.misfit(state, clip))
-        chances = familiarity.tempered(self.probabilities(state, clip), softening)
+        chances, misfit = self.with_misfit(state, clip)
+        softening = familiarity.softening(unfamiliar, misfit)
+        chances = familiarity.tempered(chances, softening)
         outputs = {"probabilities": chances, "unfamiliarity": unfamiliar, "softening": softening}
         if part(state, f"{self.stages[-1]}.ratings"):
             outputs["ratings"] = self.ratings(state, clip)
         return outputs
 
-    def misfit(self, state: State, clip: Clip) -> float:
-        """How far the clip's scores lie from any class's, where 1 is usual."""
-        return 1.0
+    def with_misfit(self, state: State, clip: Clip) -> tuple[np.ndarray, float]:
+        """The `probabilities`, and how far the clip's scores lie from any class's: 1 is usual."""
+        return self.probabilities(state, clip), 1.0
 
     def predicting_stages(self) -> Sequence[str]:
         return self.stages

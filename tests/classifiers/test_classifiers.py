@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
@@ -106,6 +107,13 @@ def test_inner_folds_never_split_a_speaker(clips):
         assert sorted([*seen, *held]) == list(range(len(clips)))
         scored += list(held)
     assert len(scored) == len(set(scored))
+
+
+@given(st.lists(st.integers(0, 9), min_size=4).filter(lambda speakers: len(set(speakers)) > 2))
+def test_inner_folds_are_scikit_learns(speakers):
+    targets = Targets.of([""] * len(speakers), speakers)
+    wanted = GroupKFold(3).split(speakers, groups=-targets.sessions)
+    assert [list(held) for _, held in targets.inner_folds(3)] == [list(held) for _, held in wanted]
 
 
 def test_equally_large_speakers_are_dealt_in_order_of_appearance_whatever_their_names():

@@ -10,35 +10,19 @@ from ruamel.yaml import YAML
 from scripts.deps import ignore_rules, with_deps
 from ser.core.code import ROOT, source_files
 from ser.corpora.synthetic import generate
-from ser.project.fingerprints import stage_files, stage_names
+from ser.project.fingerprints import REGISTRIES, stage_files, stage_names
 from ser.project.parameters import default_params
 from tests.projects import STAGES, Project
 
 PIPELINE = (ROOT / "dvc.yaml").read_text(encoding="utf-8")
 
 
-def depending_on(file):
-    return {
-        name
-        for name, stage in STAGES.items()
-        if any(f"{file}/".startswith(f"{path}/") for path in stage["deps"])
-    }
-
-
 def test_the_dependencies_are_those_that_make_deps_writes():
     assert with_deps(PIPELINE) == PIPELINE, "Run `make deps`."
-    assert sum(len(stage["deps"]) for stage in STAGES.values()) < 220
 
 
-def test_make_deps_restores_a_stages_code_and_keeps_its_data():
-    outdated = PIPELINE.replace("ser/audio", "ser/gone")
-    assert with_deps(outdated.replace("data/installed/split.txt,", "")) == PIPELINE
-
-
-@pytest.mark.parametrize("name", stage_names("stages"))
-def test_a_stage_declares_each_file_that_it_imports(name):
-    for file in stage_files("stages", name, {}):
-        assert {name, "installed"} & depending_on(file.relative_to(ROOT).as_posix()), file
+def test_make_deps_restores_a_stages_fingerprint_and_keeps_its_data():
+    assert with_deps(PIPELINE.replace("data/installed/split.txt", "ser/splits")) == PIPELINE
 
 
 @pytest.mark.parametrize(
@@ -50,7 +34,9 @@ def test_a_stage_declares_each_file_that_it_imports(name):
     ],
 )
 def test_a_reader_or_a_system_is_in_no_extraction_and_no_other_system(file, stages):
-    assert depending_on(file) == stages
+    used = {registry: registry.built_in() for registry in REGISTRIES}
+    names = stage_names("stages")
+    assert {name for name in names if ROOT / file in stage_files("stages", name, used)} == stages
 
 
 def test_the_checkout_hides_other_files_in_its_outputs_from_dvc():

@@ -139,6 +139,14 @@ def test_an_upgraded_library_reruns_its_stages_and_the_users_plot_stays(checkout
     assert plot.read_text() == "mine"
 
 
+def test_an_edit_reruns_just_the_stages_that_run_the_file(checkout):
+    for name in ("report/charts.py", "bundle/start.py", "cli/predict.py"):
+        with (checkout.folder / "ser" / name).open("a") as file:
+            file.write("\n")
+    assert "modified: ser" in " ".join(checkout.run("dvc", "status").split())
+    assert checkout.stages_run("repro")[:2] == ["start", "report"]
+
+
 def test_a_study_tabulates_experiments(checkout):
     """Each runs in a copy of the checkout, as `--temp` and `--queue` do."""
     checkout.run("python", "-m", "ser", "study", "best", "--only", "best")

@@ -91,7 +91,8 @@ def test_a_new_system_runs_on_a_new_group_of_a_new_corpus(extended):
     card = (folder / "run/data/model/README.md").read_text()
     assert "SAVEE" in card and "egemaps, loudness" in card
     assert (folder / ".dvcignore").read_text() == (ROOT / ".dvcignore").read_text()
-    assert "ser/systems/centroid" in yaml.load(folder / "dvc.yaml")["stages"]["centroid"]["deps"]
+    stage = yaml.load(folder / "dvc.yaml")["stages"]["centroid"]
+    assert "data/installed/centroid.txt" in stage["deps"]
 
 
 def test_the_users_code_counts_for_just_the_stages_that_run_it(extended):

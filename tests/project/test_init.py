@@ -260,7 +260,7 @@ def test_a_project_of_the_first_release_is_told_to_update_and_then_equals_a_new_
 def test_a_project_has_the_checkouts_stages_without_their_source(made):
     checkout = essentials(yaml.load(ROOT / "dvc.yaml"))
     for stage in checkout.values():
-        stage["deps"] = [path for path in stage["deps"] if not path.startswith(("ser/", "stages/"))]
+        stage["deps"] = [path for path in stage["deps"] if path not in ("ser", "stages")]
     assert essentials(yaml.load(made / "dvc.yaml")) == checkout
 
 

@@ -32,11 +32,12 @@ class Best(System):
 
         return model.rated(part(state, "best"), as_groups(clip))[0]
 
-    def misfit(self, state: State, clip: Clip) -> float:
+    def with_misfit(self, state: State, clip: Clip) -> tuple[np.ndarray, float]:
         from ser.systems.best import model
 
         own = part(state, "best")
-        return model.misfit(own, model.head_scores(own, as_groups(clip)))[0]
+        scores = model.head_scores(own, as_groups(clip))
+        return model.calibrated(own, scores)[0], model.misfit(own, scores)[0]
 
     def embedding(self, state: State, clip: Clip) -> np.ndarray:
         from ser.systems.best import model
