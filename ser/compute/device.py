@@ -4,6 +4,8 @@ import os
 import sys
 import threading
 import warnings
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -12,7 +14,7 @@ import torch
 from ser.compute.torch_internals import cpu_has_bfloat16
 from ser.errors import SerError
 
-_choosing = threading.Lock()
+_choosing, _launching = threading.Lock(), threading.Lock()
 
 
 def pick_device() -> torch.device:
@@ -27,6 +29,24 @@ def pick_device() -> torch.device:
 
 def tensor(values: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(np.require(values, np.float32, "W")).to(pick_device())
+
+
+def one_at_a_time(device: torch.device) -> AbstractContextManager[object]:
+    """Threads take turns to queue work on a GPU, which then holds one batch's activations."""
+    return nullcontext() if device.type == "cpu" else _launching
+
+
+def on_host(results: Iterable[torch.Tensor]) -> list[np.ndarray]:
+    """Copy each result as it is made, and wait for a GPU only once, after the last."""
+    copies, gpus = [], set()
+    for result in results:
+        copies.append(result.to("cpu", non_blocking=True))
+        if result.is_cuda:
+            gpus.add(result.device)
+    for gpu in gpus:
+        torch.cuda.current_stream(gpu).record_event().synchronize()
+    # A GPU's copies are in pinned memory, which is scarce and so is not handed out.
+    return [copy.numpy().copy() if gpus else copy.numpy() for copy in copies]
 
 
 def has_bfloat16(device: torch.device) -> bool:

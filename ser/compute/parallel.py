@@ -84,8 +84,9 @@ def parallel_map(
     items: Iterable[Item | Future[Result]],
     work: Pool = threads,
     finished: Callable[[int, Result], None] = lambda place, result: None,
+    read_ahead: float = READ_AHEAD,
 ) -> Iterator[Result]:
-    """Yield `function(item)` in order, reading only a little ahead in `items`.
+    """Yield `function(item)` in order, reading `read_ahead` items ahead for each worker.
 
     A `Work` chooses where that runs. Without one, it runs on this process's threads.
     `finished` gets each computed result and its place as it arrives, even out of order.
@@ -106,7 +107,7 @@ def parallel_map(
             if future is not item:
                 running[future] = place
                 future.add_done_callback(arrivals.put)
-            if len(waiting) > READ_AHEAD * workers:
+            if len(waiting) > read_ahead * workers:
                 yield oldest()
         while waiting:
             yield oldest()

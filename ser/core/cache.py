@@ -44,13 +44,10 @@ class Cache:
             stored = (self.folder / key).read_bytes()
         except FileNotFoundError:
             return None
-        # A power cut can leave a renamed file without its contents.
-        checksum, payload = stored[:4], stored[4:]
-        return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
+        return unsealed(stored)
 
     def put(self, key: str, arrays: Arrays) -> None:
-        payload = tensor_bytes(arrays)
-        self.write(key, _crc(payload) + payload)
+        self.write(key, sealed(arrays))
 
     def write(self, name: str, content: bytes) -> None:
         with suppress(FileNotFoundError):  # Another process has just cleared the folder.
@@ -87,6 +84,17 @@ class Cache:
                     yield item
 
         return parallel_map(function, items(), work, lambda at, new: self.put(missing[at], new))
+
+
+def sealed(arrays: Arrays) -> bytes:
+    payload = tensor_bytes(arrays)
+    return _crc(payload) + payload
+
+
+def unsealed(stored: bytes) -> Arrays | None:
+    """None if they are damaged: a power cut can leave a renamed file without its contents."""
+    checksum, payload = stored[:4], stored[4:]
+    return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
 
 
 def _crc(payload: bytes) -> bytes:

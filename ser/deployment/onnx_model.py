@@ -101,7 +101,8 @@ def _features(group: whisper.Group, signal: Any) -> Any:
     """Of the first 30 s of speech, which is all that the encoder takes at once."""
     encoder = group.encoder(portable=True)
     with TorchTracing():
-        means: Any = encoder.window_means(signal[: encoder.most_samples], group.averaged)
+        batch = encoder.batch([signal[: encoder.most_samples]])
+        means: Any = encoder.batch_means(batch, group.averaged)[0]
     return means.numpy()
 
 

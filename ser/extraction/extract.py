@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ser.audio import RATE
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
 from ser.compute.parallel import parallel_map, progress
 from ser.compute.torch_internals import use_one_core
 from ser.compute.work import Work
-from ser.core.cache import Arrays, Cache, array_digest
+from ser.core.cache import Cache
 from ser.core.code import digest_files, source_files
 from ser.core.tables import count_rows, stream_sequences, write_sequences, write_vectors
 from ser.errors import SerError
-from ser.features.base import FeatureGroup
+from ser.extraction.store import ClipStore
+from ser.features.base import Batched, FeatureGroup
 from ser.features.loading import loaded
 from ser.features.probe import make_probe, probe_as_text, probe_sounds
 from ser.features.registry import name_of
@@ -49,26 +51,23 @@ def extract(
     whole = group.whole().pinned()  # Unpinned, each worker might fetch another commit.
     record = _workers_record(whole)
     code = digest_files(
-        {Path(__file__), *source_files(type(whole).__module__, type(prepare).__module__)}
+        {
+            Path(__file__),
+            *source_files(*(k.__module__ for k in (type(whole), type(prepare), ClipStore))),
+        }
     )
     preparation = [type(prepare).__name__, asdict(prepare)]
     options = {k: repr(v) for k, v in vars(whole).items() if k != whole.weights_field} | record
     cache = Cache(name_of(whole), [code, type(whole).__name__, options, preparation])
-    job = partial(_extract_clip, whole, json.dumps(record), prepare)
-    ids, width = [], len(whole.columns())
-
-    def keyed() -> Iterator[tuple[str, np.ndarray]]:
-        for clip, signal in clips:
-            ids.append(clip)
-            yield array_digest(signal), signal
-
-    for row, arrays in enumerate(cache.map(job, keyed(), _work(whole))):
-        if (values := arrays["values"]).shape[-1:] != (width,) or not np.isfinite(values).all():
+    job = partial(_extract_clips, whole, json.dumps(record), prepare)
+    at_once, width, kept = whole.seconds_at_once(record) * RATE, len(whole.columns()), group.kept()
+    for clip, values in ClipStore(cache).map(job, clips, _work(whole), at_once):
+        if values.shape[-1:] != (width,) or not np.isfinite(values).all():
             raise SerError(
                 f"The group {name_of(group)} must give {width:,} finite values, one for each of "
-                f"its columns, but not so for {ids[row]} (shape {values.shape}). Fix its `load`."
+                f"its columns, but not so for {clip} (shape {values.shape}). Fix its `load`."
             )
-        yield ids[row], values[..., group.kept()]
+        yield clip, values[..., kept]
 
 
 def describe(group: FeatureGroup, prepare: Preprocessed) -> dict[str, Any]:
@@ -99,9 +98,11 @@ def _workers_record(group: FeatureGroup) -> dict[str, Any]:
     return record
 
 
-def _extract_clip(
-    group: FeatureGroup, record: str, prepare: Preprocessed, signal: np.ndarray
-) -> Arrays:
+def _extract_clips(
+    group: FeatureGroup, record: str, prepare: Preprocessed, signals: list[np.ndarray]
+) -> list[np.ndarray]:
     extractor = loaded(group, record, exactly=True)
     use_one_core()
-    return {"values": np.asarray(extractor(prepare(signal)), np.float32)}
+    clips = [prepare(signal) for signal in signals]
+    results = extractor.many(clips) if isinstance(extractor, Batched) else map(extractor, clips)
+    return [np.asarray(values, np.float32) for values in results]

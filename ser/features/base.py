@@ -1,7 +1,8 @@
 """What every feature group provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +14,16 @@ from ser.core.settings import Settings
 Extractor = Callable[[np.ndarray], np.ndarray]
 # About three times what bfloat16 does to a network; and far more than processors differ in float32.
 SHORT_FLOATS_TOLERANCE, FLOAT32_TOLERANCE = 0.01, 0.001
+
+
+@dataclass(frozen=True)
+class Batched:
+    """An extractor that can also take several clips at once."""
+
+    many: Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        return self.many([samples])[0]
 
 
 class FeatureGroup(Settings, ABC):
@@ -48,6 +59,10 @@ class FeatureGroup(Settings, ABC):
 
         These have the shape (columns,), or (frames, columns) for SCBAMM's inputs.
         """
+
+    def seconds_at_once(self, record: dict[str, Any]) -> float:
+        """How much audio a `Batched` extractor wants, on a worker that has this `record`."""
+        return 0
 
     def weights_digests(self) -> list[str] | None:
         """Digests that change with the weights, if the group has them without loading those."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ser.errors import SerError
-from ser.features.base import Extractor
+from ser.features.base import Batched, Extractor
 from ser.features.pretrained import Pretrained, find, resolve_precision
 from ser.features.pretrained_group import PretrainedGroup
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from ser.features.whisper_encoder import Encoder
 
 PARAMETER = "features.whisper.model"
+SECONDS_AT_ONCE = {"cpu": 0, "cuda": 1200}
+"""A GPU needs many clips, to find batches of similar length among them."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ class Group(PretrainedGroup):
         return super().record() | {"heads": self.pretrained().config["encoder_attention_heads"]}
 
     def load(self) -> Extractor:
-        return partial(self.encoder().means, of=self.averaged)
+        return Batched(partial(self.encoder().means, of=self.averaged))
+
+    def seconds_at_once(self, record: dict[str, Any]) -> float:
+        return SECONDS_AT_ONCE[record["device"]]
 
     def pretrained(self) -> Pretrained:
         model = find(self.model, PARAMETER)

@@ -1,29 +1,40 @@
 """Whisper's encoder at a clip's true length, instead of padded to 30 s.
 
-Each clip runs alone, so its values cannot depend on any other clip. ONNX export traces
-`window_means`, where a length that depends on the clip is read from `shape`, not with `len`.
+A GPU takes windows in batches, and a CPU one by one. Either way a clip's values depend on no other
+clip, beyond rounding. ONNX export traces `batch` and `batch_means`.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ser.audio import RATE
-from ser.compute.device import pick_device
+from ser.compute.device import on_host, one_at_a_time, pick_device
 from ser.compute.torch_internals import linear, plain_linear
 from ser.features.mel import mel_filters
 from ser.features.pretrained import Pretrained
+from ser.features.whisper_batches import (
+    HOP,
+    KEY_STEP,
+    PADDING_STRIDE,
+    ROW_STEP,
+    WINDOW,
+    Batch,
+    batch_of,
+    by_length,
+    length_of,
+)
 
-WINDOW, HOP = 400, 160
-PADDING_STRIDE = 7
-ROW_STEP, KEY_STEP = 8, 32
-"""A CPU compiles a kernel for each shape, so rows and keys are filled up to multiples of these."""
+MOST_ROWS = {"cpu": 0, "cuda": 2**14}
+"""In a batch of several windows. whisper-small then needs under 1 GB of a GPU."""
 MOST_SCORES = 2**20
 """Attention scores at a time: about what the processor's cache holds."""
 Layer = Callable[[Tensor], Tensor]
@@ -54,38 +65,48 @@ class Block:
         self.expand = _linear(read, f"{name}.fc1", kernels, gelu=True)
         self.contract = _linear(read, f"{name}.fc2", kernels)
 
-    def __call__(self, states: Tensor, length: int, padding: Tensor, bias: Tensor) -> "Output":
-        """`padding` holds the keys and values after the clip's end, and `bias` weighs every key."""
+    def __call__(self, states: Tensor, padding: Tensor | None, bias: Tensor) -> "Output":
+        """`padding` holds the keys and values after a clip's end, and `bias` weighs every key."""
         projected = self.query_key_value(self.attention_norm(states))
-        heads = projected.view(states.shape[0], 3, self.heads, -1).permute(1, 2, 0, 3)
-        key, value = torch.cat([heads[1:], padding], dim=2)
-        attended = self.attend(heads[0], key, value, bias).flatten(1)
+        shape = (bias.shape[0], -1, 3, self.heads, states.shape[1] // self.heads)
+        heads = projected.view(*shape).permute(2, 0, 3, 1, 4)
+        key, value = heads[1:] if padding is None else torch.cat([heads[1:], padding], dim=3)
+        attended = self.attend(heads[0], key, value, bias).reshape(*states.shape)
         states = states + self.attention_out(attended)
         activations = self.expand(self.mlp_norm(states))
         finish = cache(lambda: states + self.contract(activations))
-        return Output(length, activations, attended, heads[1:], finish)
+        return Output(activations, attended, heads[1:], finish)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     """Two plain products, which on a CPU take half the time of torch's fused attention."""
-    scores = torch.bmm(query, key.mT).add_(bias)
-    return torch.bmm(scores.softmax(dim=2), value).transpose(0, 1)
+    scores = (query @ key.mT).add_(bias)
+    return (scores.softmax(dim=3) @ value).transpose(1, 2)
 
 
 def _attend_in_turns(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
-    heads, rows, width = query.shape
-    step = max(1, MOST_SCORES // (rows * key.shape[1]))
-    attended = query.new_empty(rows, heads, width)
+    windows, heads, rows, width = query.shape
+    step = max(1, MOST_SCORES // (windows * rows * key.shape[2]))
+    attended = query.new_empty(windows, rows, heads, width)
     for first in range(0, heads, step):
         some = slice(first, first + step)
-        attended[:, some] = _attend(query[some], key[some], value[some], bias)
+        attended[:, :, some] = _attend(query[:, some], key[:, some], value[:, some], bias)
     return attended
 
 
-class Output(NamedTuple):
-    """What one block makes of a window: a row for each 20 ms, and filler from `length` on."""
+def _attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
+    # cuDNN's kernel would be compiled anew for each shape of batch.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        attended = functional.scaled_dot_product_attention(query, key, value, bias, scale=1.0)
+    return attended.transpose(1, 2)
 
-    length: int
+
+ATTENTION = {"cpu": _attend_in_turns, "cuda": _attend_fused}
+
+
+class Output(NamedTuple):
+    """What one block makes of a batch: the rows of each window in turn, with their filler."""
+
     activations: Tensor
     attended: Tensor
     keys_and_values: Tensor
@@ -95,9 +116,6 @@ class Output(NamedTuple):
     def states(self) -> Tensor:
         """Computed on demand, as the last block's often goes unread."""
         return self.finish()
-
-    def rows(self, field: str) -> Tensor:
-        return getattr(self, field)[: self.length]
 
 
 class Encoder:
@@ -111,7 +129,7 @@ class Encoder:
     ) -> None:
         self.device = torch.device("cpu") if portable else pick_device()
         self.dtype = getattr(torch, precision)
-        products = (plain_linear, _attend) if portable else (linear, _attend_in_turns)
+        products = (plain_linear, _attend) if portable else (linear, ATTENTION[self.device.type])
         kernels = Kernels(self.dtype, *products)
         stored, config = model.tensors("model."), model.config
 
@@ -121,8 +139,10 @@ class Encoder:
 
         filters = mel_filters(WINDOW, config["num_mel_bins"], np.float64)
         self.filters = torch.tensor(filters, dtype=torch.float32, device=self.device)
-        self.positions = read("embed_positions.weight").clone()
-        self.most_samples = 2 * HOP * len(self.positions)
+        self.hann = torch.hann_window(WINDOW, dtype=torch.float32, device=self.device)
+        positions = read("embed_positions.weight")
+        self.positions = functional.pad(positions, (0, 0, 0, ROW_STEP))
+        self.most_samples = 2 * HOP * len(positions)
         self.convolutions = [_linear(read, f"conv{n}", kernels, gelu=True) for n in (1, 2)]
         heads = config["encoder_attention_heads"]
         self.blocks = [Block(read, f"layers.{n}", heads, kernels) for n in range(depth)]
@@ -137,64 +157,105 @@ class Encoder:
         window = np.zeros(self.most_samples, np.float32)
         # A burst sets the log-mel floor as speech would. RandomState's stream never changes.
         window[: RATE // 4] = np.random.RandomState(0).normal(0, 0.1, RATE // 4)
-        kept = [
-            output.keys_and_values[:, :, : output.length : PADDING_STRIDE].float()
-            for output in self.layers(window)
-        ]
+        rows = slice(0, length_of(window.size), PADDING_STRIDE)
+        with one_at_a_time(self.device):
+            outputs = self.layers(self.batch([window]))
+            kept = [output.keys_and_values[:, 0, :, rows].float() for output in outputs]
         return torch.stack(kept).cpu().numpy()
 
     def attend_to(self, padding: np.ndarray) -> None:
         self.padding_keys = padding.shape[3]
         filled = functional.pad(torch.tensor(padding), (0, 0, 0, KEY_STEP))
-        self.padding = filled.to(self.device, self.dtype)
+        self.padding = filled[:, :, None].to(self.device, self.dtype)
 
-    def windows(self, samples: np.ndarray) -> list[np.ndarray]:
-        """Equal parts that each fit the position table."""
-        return np.array_split(samples, math.ceil(len(samples) / self.most_samples) or 1)
+    def means(self, clips: Sequence[np.ndarray], of: tuple[str, ...]) -> list[np.ndarray]:
+        """For each clip, these fields of each block's `Output`, averaged over time, end to end."""
+        results = self._each_window(clips, partial(self.batch_means, of=of))
+        return [means[0] if len(means) == 1 else np.mean(means, axis=0) for means in results]
 
-    def layers(self, window: np.ndarray) -> Iterator[Output]:
-        window = np.pad(window, (0, np.maximum(0, WINDOW - window.size)))
-        states, length = self._embed(self._log_mel(torch.tensor(window, device=self.device)))
-        padding, bias = self._padding_after(states, length)
+    def states(self, clips: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        """For each clip, the last block's output: a row for each 20 ms."""
+        for clip, states in zip(clips, self._each_window(clips, self._last_states), strict=True):
+            pairs = zip(self._windows(clip), states, strict=True)
+            yield np.concatenate([rows[: length_of(window.size)] for window, rows in pairs])
+
+    def batch(self, windows: Sequence[np.ndarray]) -> Batch:
+        return batch_of(windows, self.padding_keys, self.device)
+
+    def batch_means(self, batch: Batch, of: tuple[str, ...]) -> Tensor:
+        heard = batch.frames[:, None, ::2]
+        parts = (getattr(output, name) for output in self.layers(batch) for name in of)
+        sums = [heard.to(part.dtype) @ _by_window(part, batch) for part in parts]
+        return (torch.cat(sums, dim=2).float() / heard.sum(dim=2)[:, None])[:, 0]
+
+    def layers(self, batch: Batch) -> Iterator[Output]:
+        states, bias = self._embed(self._log_mel(batch), batch), batch.bias.to(self.dtype)
+        windows, rows = batch.frames.shape[0], batch.frames.shape[1] // 2
+        if self.padding_keys:
+            keys = self.padding[..., batch.first_key : batch.first_key + bias.shape[3] - rows, :]
+            padding = list(keys.expand(-1, -1, windows, -1, -1, -1))
+        else:
+            padding, bias = [None] * len(self.blocks), bias[..., :rows]
         output = None
-        for block, keys in zip(self.blocks, padding, strict=True):
-            output = block(output.states if output else states, length, keys, bias)
+        for block, after in zip(self.blocks, padding, strict=True):
+            output = block(output.states if output else states, after, bias)
             yield output
 
+    def _windows(self, samples: np.ndarray) -> list[np.ndarray]:
+        """Equal parts that each fit the position table."""
+        count = math.ceil(len(samples) / self.most_samples)
+        return np.array_split(samples, count) if count > 1 else [samples]
+
     @torch.inference_mode()
-    def means(self, samples: np.ndarray, of: tuple[str, ...]) -> np.ndarray:
-        """These fields of each block's `Output`, averaged over time, end to end."""
-        windows = [self.window_means(window, of) for window in self.windows(samples)]
-        return torch.stack(windows).mean(dim=0).cpu().numpy()
+    def _each_window(
+        self, clips: Sequence[np.ndarray], compute: Callable[[Batch], Tensor]
+    ) -> list[list[np.ndarray]]:
+        """What `compute` gives for each window of each clip."""
+        split = [self._windows(clip) for clip in clips]
+        windows = [window for parts in split for window in parts]
+        batches = by_length([window.size for window in windows], MOST_ROWS[self.device.type])
 
-    def window_means(self, window: np.ndarray, of: tuple[str, ...]) -> Tensor:
-        parts = (output.rows(name) for output in self.layers(window) for name in of)
-        return torch.cat([part.sum(dim=0).float() / part.shape[0] for part in parts])
+        def computed(places: list[int]) -> Tensor:
+            batch = self.batch([windows[place] for place in places])
+            with one_at_a_time(self.device):
+                return compute(batch)
 
-    def _embed(self, mel: Tensor) -> tuple[Tensor, int]:
-        """The rows that the first block reads, and how many of them are not filler."""
-        states, frames = mel, mel.shape[0]
-        length = (frames + 1) // 2
-        rows = _filled(length, ROW_STEP)
+        found: dict[int, np.ndarray] = {}
+        for places, values in zip(batches, on_host(map(computed, batches)), strict=True):
+            found.update(zip(places, values, strict=True))
+        in_order = (found[place] for place in range(len(windows)))
+        return [list(islice(in_order, len(parts))) for parts in split]
+
+    def _last_states(self, batch: Batch) -> Tensor:
+        last = next(islice(self.layers(batch), len(self.blocks) - 1, None))
+        return _by_window(last.states, batch)
+
+    def _embed(self, mel: Tensor, batch: Batch) -> Tensor:
+        """The rows that the first block reads. Zeroed filler is the convolutions' padding."""
+        states, heard = mel, batch.frames.reshape(-1, 1)
         for stride, convolution in enumerate(self.convolutions, start=1):
-            padded = functional.pad(states[:frames], (0, 0, 1, 1 + 2 * rows - frames))
+            padded = functional.pad(states * heard.to(states.dtype), (0, 0, 1, 1))
             states = convolution(padded.unfold(0, 3, stride).flatten(1))
-        return states + functional.pad(self.positions[:length], (0, 0, 0, rows - length)), length
+        placed = _by_window(states, batch) + self.positions[: batch.frames.shape[1] // 2]
+        return placed.reshape(-1, states.shape[1])
 
-    def _padding_after(self, states: Tensor, length: int) -> tuple[Tensor, Tensor]:
-        """Each block's padding after the clip's end, and a bias that hides all filler."""
-        rows = states.shape[0]
-        first = np.minimum(length // PADDING_STRIDE + 1, self.padding_keys)
-        end = rows + self.padding_keys - first
-        bias = states.new_full((_filled(end, KEY_STEP),), -math.inf, dtype=self.dtype)
-        bias[:length], bias[rows:end] = 0, math.log(PADDING_STRIDE)
-        return self.padding[:, :, :, first : first + bias.shape[0] - rows], bias
+    def _log_mel(self, batch: Batch) -> Tensor:
+        """Each window is mirrored at its own ends, and has its own floor."""
+        starts, last = batch.spans
+        times = torch.arange(batch.frames.shape[1] * HOP, device=self.device) - WINDOW // 2
+        mirrored = batch.samples[(last - abs(last - abs(times))).clamp(min=0) + starts]
+        signal = functional.pad(mirrored.reshape(-1), (0, WINDOW - HOP))
+        spectrum = torch.stft(
+            signal, WINDOW, HOP, window=self.hann, center=False, return_complex=True
+        ).T
+        power = _by_window((spectrum.real**2 + spectrum.imag**2) @ self.filters, batch)
+        levels = (power * batch.frames[:, :, None]).clamp(min=1e-10).log10()
+        floors = levels.flatten(1).amax(dim=1)[:, None, None] - 8
+        return ((levels.maximum(floors) + 4) / 4).reshape(-1, power.shape[2])
 
-    def _log_mel(self, samples: Tensor) -> Tensor:
-        hann = torch.hann_window(WINDOW, dtype=self.filters.dtype, device=self.device)
-        spectrum = torch.stft(samples, WINDOW, HOP, window=hann, return_complex=True).T[:-1]
-        levels = ((spectrum.real**2 + spectrum.imag**2) @ self.filters).clamp(min=1e-10).log10()
-        return (levels.maximum(levels.max() - 8) + 4) / 4
+
+def _by_window(rows: Tensor, batch: Batch) -> Tensor:
+    return rows.reshape(batch.frames.shape[0], -1, rows.shape[1])
 
 
 def _linear(read: Reader, name: str, kernels: Kernels, gelu: bool = False) -> Layer:
@@ -205,7 +266,3 @@ def _linear(read: Reader, name: str, kernels: Kernels, gelu: bool = False) -> La
 def _layer_norm(read: Reader, name: str) -> Layer:
     weight, bias = read(f"{name}.weight").clone(), read(f"{name}.bias").clone()
     return lambda states: functional.layer_norm(states, weight.shape, weight, bias)
-
-
-def _filled(count: int, step: int) -> int:
-    return count + -count % step

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ser.features import whisper
-from ser.features.base import Extractor
+from ser.features.base import Batched, Extractor
 
 POOLED = 4
 
@@ -22,14 +22,11 @@ class Group(whisper.Group):
         return max(1, super().depth() // 2)
 
     def load(self) -> Extractor:
-        import torch
-
         encoder = self.encoder()
+        return Batched(lambda clips: [_pooled(states) for states in encoder.states(clips)])
 
-        def extract(samples: np.ndarray) -> np.ndarray:
-            states = torch.cat(
-                [[*encoder.layers(part)][-1].rows("states") for part in encoder.windows(samples)]
-            )
-            return torch.stack([run.mean(dim=0) for run in states.split(POOLED)]).cpu().numpy()
 
-        return extract
+def _pooled(states: np.ndarray) -> np.ndarray:
+    whole = (len(states) - 1) // POOLED * POOLED
+    runs = states[:whole].reshape(-1, POOLED, states.shape[1])
+    return np.vstack([runs.mean(axis=1), states[whole:].mean(axis=0)])

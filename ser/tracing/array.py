@@ -113,7 +113,7 @@ class Traced(NDArrayOperatorsMixin):
         inside = (places >= (0 if run.start is None else run.start)) & (places < run.stop)
         self.graph.assign(self, cast(np.where(inside, value, self), self.dtype).name)
 
-    def astype(self, dtype: Any) -> Self:
+    def astype(self, dtype: Any, copy: bool = True) -> Self:
         return op("Cast", self, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def copy(self) -> Self:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from ser.tracing.array import FUNCTIONS, Traced, cast, op
-from ser.tracing.numpy_functions import Spectrum, concatenate, full, pad, rfft, windows
+from ser.tracing.numpy_functions import Spectrum, concatenate, pad, rfft, windows
 
 
 class TracedTensor(Traced):
@@ -38,8 +38,12 @@ class TracedTensor(Traced):
         """For a matrix's rows."""
         return op("Transpose", windows(self, width, step), perm=(0, 2, 1))
 
-    def new_full(self, shape: Sequence[Any], value: float, dtype: torch.dtype) -> Traced:
-        return full(self, shape, value)
+    def expand(self, *shape: int) -> Self:
+        """For a batch of one window."""
+        return self
+
+    def amax(self, dim: int) -> Self:
+        return self.max(dim)
 
     def softmax(self, dim: int) -> Self:
         return op("Softmax", self, axis=dim)
@@ -72,8 +76,9 @@ class TorchTracing(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function is torch.tensor and isinstance(args[0], Traced):
-            return TracedTensor(args[0].graph, args[0].name)
+        if function in (torch.as_tensor, torch.arange) and isinstance(args[0], Traced):
+            made = op("Range", 0, args[0], 1) if function is torch.arange else args[0]
+            return TracedTensor(made.graph, made.name)
         if function is torch.Tensor.__getitem__:
             values, index = args
             parts = index if isinstance(index, tuple) else (index,)
@@ -89,9 +94,9 @@ def _pad(values: Traced, widths: Sequence[Any], **constant_zeros: Any) -> Traced
 
 
 def _stft(
-    samples: Traced, size: int, hop_length: int, window: torch.Tensor, **usual: Any
+    samples: Traced, size: int, hop_length: int, window: torch.Tensor, **uncentred: Any
 ) -> Spectrum:
-    return rfft(windows(pad(samples, size // 2, "reflect"), size, hop_length) * window).T
+    return rfft(windows(samples, size, hop_length) * window).T
 
 
 def _layer_norm(values: Traced, shape: Any, weight: Any, bias: Any, eps: float) -> Traced:
@@ -103,7 +108,6 @@ _STAND_INS: dict[Callable[..., Any], Callable[..., Any]] = {
     functional.layer_norm: _layer_norm,
     functional.linear: lambda values, weight, bias: op("Gemm", values, weight, bias, transB=1),
     functional.pad: _pad,
-    torch.bmm: np.matmul,
     torch.cat: lambda tensors, dim=0: concatenate(tensors, dim),
     torch.stft: _stft,
 }

@@ -169,9 +169,9 @@ EXTRACTOR_CHANGES = {
     "mel floor": lambda: after(Encoder, "_log_mel", lambda mel: mel.clamp(min=mel.max() - 7 / 4)),
     "block": lambda: (Encoder, "__init__", first_block_twice),
     "padding": lambda: (Encoder, "attend_to", without_padding),
-    "column order": lambda: after(Encoder, "means", lambda values: np.roll(values, 1)),
-    "column count": lambda: after(Encoder, "means", lambda values: values[:-1]),
-    "NaN": lambda: after(Encoder, "means", lambda values: np.r_[np.nan, values[1:]]),
+    "column order": lambda: after(Encoder, "batch_means", lambda values: values.roll(1)),
+    "column count": lambda: after(Encoder, "batch_means", lambda values: values[:, :-1]),
+    "NaN": lambda: after(Encoder, "means", lambda clips: [np.r_[np.nan, clips[0][1:]]]),
     "small columns": lambda: after(smile, "_functionals", smallest_doubled),
     "librosa": other_mel_scale,
 }

@@ -76,6 +76,23 @@ def test_adding_ten_clips_extracts_ten(loudness):
     assert not cache_usage()
 
 
+def test_clips_that_were_extracted_together_are_found_one_by_one(loudness, tmp_path):
+    module = loudness(1)
+    module.Group.seconds_at_once = lambda group, record: 1
+    assert levels(module.Group(), range(1, 31)) == list(range(1, 31))
+    first, second, _ = sorted(tmp_path.glob("cache/results/loudness/*/*"))
+    module.CALLS.clear()
+    assert levels(module.Group(), range(40, 0, -3)) == list(range(40, 0, -3))
+    assert len(module.CALLS) == 4
+    first.write_bytes(first.read_bytes()[:-1])
+    second.write_bytes(b"")
+    assert levels(module.Group(), range(1, 31)) == list(range(1, 31))
+    assert len(module.CALLS) == 4 + 1 + 10
+    second.unlink()
+    clear_cache()
+    assert not list(tmp_path.glob("cache/results/*"))
+
+
 def test_changed_audio_settings_or_code_is_never_a_stale_hit(loudness):
     module = loudness(1)
     assert levels(module.Group(), [2]) == [2]

@@ -10,7 +10,7 @@ from ser.audio.settings import AudioSettings
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.extraction.extract import extract
-from ser.features import whisper, whisper_frames, whisper_inner
+from ser.features import whisper, whisper_encoder, whisper_frames, whisper_inner
 from tests.projects import tiny_whisper
 
 
@@ -89,6 +89,35 @@ def test_a_clip_is_the_same_alone_and_among_others(model):
     clips = [(str(take), speak("anger", 2, take, 0.3 + take)) for take in range(4)]
     for (_, together), (_, samples) in zip(extract(group, prepare, clips), clips, strict=True):
         np.testing.assert_array_equal(together, group.load()(prepare(samples)))
+
+
+@pytest.mark.parametrize("kind", [whisper, whisper_inner, whisper_frames])
+def test_a_gpus_batches_give_each_clip_the_values_it_has_alone(model, kind, monkeypatch, tmp_path):
+    seconds = [1.3, 0.01, 31, 0.32, 2, 0.315, 1.29, 0.7, 9, 0.04]
+    clips = [  # Loud neighbours would show in a quiet clip's floor, ends or attention.
+        (
+            str(take),
+            speak("anger", 2, take, 1 + length)[8000:][: int(length * 16e3)] / 30 ** (take % 3),
+        )
+        for take, length in enumerate(seconds)
+    ]
+    group, plain = kind.Group(model, "float32"), Preprocessed(AudioSettings(False, False))
+    alone = [group.load()(plain(samples)) for _, samples in clips]
+
+    monkeypatch.setenv("SER_CACHE", str(tmp_path))
+    for table in (whisper.SECONDS_AT_ONCE, whisper_encoder.MOST_ROWS, whisper_encoder.ATTENTION):
+        monkeypatch.setitem(table, "cpu", table["cuda"])
+    monkeypatch.setitem(whisper_encoder.MOST_ROWS, "cpu", 2000)
+    shapes, layers = [], whisper_encoder.Encoder.layers
+    monkeypatch.setattr(
+        whisper_encoder.Encoder,
+        "layers",
+        lambda encoder, batch: shapes.append(batch.frames.shape) or layers(encoder, batch),
+    )
+    for (_, together), expected in zip(extract(group, plain, clips), alone, strict=True):
+        np.testing.assert_allclose(together, expected, atol=2e-5)
+    assert max(windows for windows, _ in shapes) > 4
+    assert max(windows * frames // 2 for windows, frames in shapes) <= 2000
 
 
 def test_missing_or_damaged_weights_are_an_error(model, tmp_path):
