@@ -38,7 +38,7 @@ features:
   egemaps: {}
   whisper:
     model: openai/whisper-small
-    precision: auto  # auto, float32, bfloat16
+    precision: auto  # auto, float32, bfloat16, int8
   encoder:
     model: facebook/w2v-bert-2.0
     precision: auto  # auto, float32, bfloat16

@@ -88,12 +88,13 @@ def run(command: Sequence[Any], folder: Path, cache: Path, limit: float | None =
 def machine() -> str:
     import torch
 
-    from ser.compute.device import has_bfloat16, pick_device
+    from ser.compute.device import pick_device
+    from ser.features.pretrained import resolve_precision
 
     device = pick_device()
     gpu = torch.cuda.get_device_name(device) if device.type == "cuda" else "no GPU"
     processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    precision = "bfloat16" if has_bfloat16(device) else "float32"
+    precision = resolve_precision("auto", takes_int8=True)
     return f"{worker_count()} cores of {processor}, {gpu}, {precision}, torch {torch.__version__}"
 
 

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from ser.compute.torch_internals import cpu_has_bfloat16
+from ser.compute.torch_internals import cpu_has_bfloat16, cpu_has_onednn
 from ser.errors import SerError
 
 _choosing, _launching = threading.Lock(), threading.Lock()
@@ -55,6 +55,10 @@ def has_bfloat16(device: torch.device) -> bool:
         # torch's own check asks the thread's current GPU, whichever one is meant.
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
     return cpu_has_bfloat16()
+
+
+def has_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and cpu_has_onednn()
 
 
 @cache

@@ -34,7 +34,17 @@ def _thread_count_setters(torch_library: str) -> list[Callable[[int], object]]:
 def cpu_has_bfloat16() -> bool:
     import torch
 
-    return torch.cpu._is_avx512_bf16_supported()
+    # ATEN_CPU_CAPABILITY can hold torch to less than the processor has.
+    is_allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_allowed and torch.cpu._is_avx512_bf16_supported()
+
+
+def cpu_has_onednn() -> bool:
+    """Whether this is an x86 processor with AVX2 or more, which oneDNN's products are tuned for."""
+    import torch
+
+    is_recent = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return is_recent and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
 
 
 def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["Tensor"], "Tensor"]:
@@ -46,12 +56,23 @@ def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["T
 
     dtype = weight.dtype
     native = dtype == torch.float32 or cpu_has_bfloat16()
-    if weight.is_cpu and native and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+    if weight.is_cpu and native and cpu_has_onednn():
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 128)
         product = torch.ops.mkldnn._linear_pointwise.default
         after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
         return lambda x: product(x.to(dtype), packed, bias, *after)
     return plain_linear(weight, bias, gelu)
+
+
+def int8_product(weight: "Tensor", scales: "Tensor") -> Callable[["Tensor"], "Tensor"]:
+    """`x @ weight.T * scales` in float32, for uint8 `x` and an int8 `weight`. It needs x86."""
+    import torch
+
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    zeros = torch.zeros(len(weight), dtype=torch.int64)
+    product = torch.ops.onednn.qlinear_pointwise.default
+    plain: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
+    return lambda x: product(x, 1.0, 0, packed, scales, zeros, *plain)
 
 
 def plain_linear(

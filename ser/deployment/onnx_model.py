@@ -19,7 +19,6 @@ from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.features import whisper
 from ser.features.base import FeatureGroup
-from ser.features.pretrained import resolve_precision
 from ser.prediction.labelling import softened
 from ser.prediction.model import Model
 from ser.prediction.segmenting import FRAME_SECONDS
@@ -30,7 +29,7 @@ from ser.tracing.numpy_functions import pad, windows
 from ser.tracing.tensor import TorchTracing
 
 INPUT = "audio"
-TOLERANCES = {"float32": 0.01, "bfloat16": 0.1}
+TOLERANCES = {"float32": 0.01, "bfloat16": 0.1, "int8": 0.1}
 """By the bundle's precision on this machine. For a rating, it is a share of its interval."""
 CHECKS = (("anger", 1.0, 1.0), ("sadness", 3.0, 0.01))
 """The style, seconds and gain of each generated utterance on which the graph is checked."""
@@ -56,10 +55,10 @@ def export_graph(bundle: Bundle, state: State, groups: dict[str, FeatureGroup]) 
     return model.SerializeToString()
 
 
-def check_graph(file: Path, model: Model) -> None:
+def check_graph(file: Path, model: Model, group: FeatureGroup) -> None:
     session = onnx_session(file)
     names = [output.name for output in session.get_outputs()]
-    tolerance = TOLERANCES[resolve_precision(model.bundle.features[0].options["precision"])]
+    tolerance = TOLERANCES[group.record()["precision"]]
     for style, seconds, gain in CHECKS:
         audio = (gain * speak(style, 0, 0, seconds)).astype(np.float32)
         found = dict(zip(names, session.run(names, {INPUT: audio}), strict=True))

@@ -40,7 +40,7 @@ def pack(source: Path, out: Path, onnx: bool = False) -> None:
             (packed / name).write_bytes(content)
         model = _loaded(packed, source)
         if onnx:
-            check_graph(packed / ONNX, model)
+            check_graph(packed / ONNX, model, groups[bundle.features[0].group])
         _check_free(out)
         if out.exists():
             shutil.copymode(out, packed)

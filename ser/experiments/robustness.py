@@ -45,7 +45,10 @@ def robustness(data: Path, system: str, out: Path, only: Sequence[str] = ()) -> 
         advice = suggestion(system, ran) if ran else "Run `dvc repro` here first."
         raise SerError(f"{data / layout.PREDICTIONS} holds no predictions of {system}. {advice}")
     made = read_record(data / layout.predictions(system))
-    groups = {r["group"]: make_group(r["group"], r["options"]) for r in made["features"]}
+    groups = {
+        r["group"]: make_group(r["group"], r["options"]).as_trained(r["made_with"])
+        for r in made["features"]
+    }
     ratings = made.get("ratings", [])
     folds, vocabulary = CrossValidation(data, bool(ratings)), Vocabulary(made["classes"], ratings)
     audio, clips = data / layout.AUDIO, folds.clips.set_index("id", drop=False)

@@ -79,6 +79,10 @@ class FeatureGroup(Settings, ABC):
         """
         return SHORT_FLOATS_TOLERANCE if self.weights_field else FLOAT32_TOLERANCE
 
+    def as_trained(self, made_with: dict[str, Any]) -> "FeatureGroup":
+        """The group with which to predict, for a model whose features had this `record`."""
+        return self
+
     def pinned(self) -> "FeatureGroup":
         """The same group, with a download named so that it always means today's weights."""
         return self

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ser.audio import RATE
 from ser.errors import SerError
 from ser.features.base import Extractor
-from ser.features.pretrained import Pretrained, find, resolve_precision
+from ser.features.pretrained import Pretrained, find
 from ser.features.pretrained_group import PretrainedGroup
 from ser.features.weight_files import PREPROCESSORS, Lookup, in_folder
 
@@ -25,6 +25,7 @@ CHOOSE = "Choose a speech encoder such as wav2vec 2.0, HuBERT, WavLM or w2v-BERT
 @dataclass(frozen=True)
 class Group(PretrainedGroup):
     model: str = "facebook/w2v-bert-2.0"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
     licence = "The speech encoder's weights are under its publisher's terms: see its model card."
 
@@ -71,7 +72,7 @@ class Group(PretrainedGroup):
     def network(self) -> "Network":
         from ser.features.encoder_network import Network
 
-        precision = resolve_precision(self.precision)
+        precision = self.running_precision()
         return Network(self.pretrained(), self.depth(), precision, f"{PARAMETER}: {self.model}")
 
     def _preprocessor(self, model: Pretrained) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from ser.features.base import FLOAT32_TOLERANCE, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, resolve_precision
 from ser.features.weight_files import LICENCES
 
+INT8_TOLERANCE = 0.02
 LAYER = re.compile(r"\bencoder\.layers\.(\d+)\.")
 
 
@@ -25,6 +26,7 @@ class PretrainedGroup(FeatureGroup):
     precision: Precision = "auto"
 
     weights_field = "model"
+    takes_int8: ClassVar[bool] = False
 
     @abstractmethod
     def pretrained(self) -> Pretrained:
@@ -37,6 +39,15 @@ class PretrainedGroup(FeatureGroup):
     def depth(self) -> int:
         """How many of them run."""
         return self.full_depth()
+
+    def running_precision(self) -> str:
+        return resolve_precision(self.precision, self.takes_int8)
+
+    def as_trained(self, made_with: dict[str, Any]) -> Self:
+        """int8 rounds the most, so `auto` picks it only for a model that was scored with it."""
+        if self.precision == "auto" and self.running_precision() == "int8":
+            return self if made_with["precision"] == "int8" else replace(self, precision="float32")
+        return self
 
     def needs(self) -> Callable[[str], bool]:
         """Whether a tensor of this name is read: all but those of the layers that do not run."""
@@ -73,7 +84,7 @@ class PretrainedGroup(FeatureGroup):
         return {
             "weights": self.pretrained().digests(),
             "depth": self.depth(),
-            "precision": resolve_precision(self.precision),
+            "precision": self.running_precision(),
             "device": pick_device().type,
             "torch": version("torch").partition("+")[0],
         }
@@ -92,7 +103,7 @@ class PretrainedGroup(FeatureGroup):
         shortened = products.fp32_precision in ("bf16", "tf32")
         if runs == {("cpu", "float32")} and not shortened:
             return FLOAT32_TOLERANCE / 10  # A network has no thresholds for rounding to tip.
-        return super().tolerance(made_with)
+        return INT8_TOLERANCE if ("cpu", "int8") in runs else super().tolerance(made_with)
 
     def pinned(self) -> Self:
         commit = self.pretrained().commit

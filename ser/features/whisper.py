@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ser.errors import SerError
 from ser.features.base import Batched, Extractor
-from ser.features.pretrained import Pretrained, find, resolve_precision
+from ser.features.pretrained import Pretrained, find
 from ser.features.pretrained_group import PretrainedGroup
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class Group(PretrainedGroup):
     model: str = "openai/whisper-small"
 
     licence = "Whisper's weights are OpenAI's, under the MIT licence."
+    takes_int8 = True
     averaged: ClassVar[tuple[str, ...]] = ("states",)
     """The fields of each block's `Output` that make the values."""
 
@@ -63,4 +64,4 @@ class Group(PretrainedGroup):
     def encoder(self, portable: bool = False) -> "Encoder":
         from ser.features.whisper_encoder import Encoder
 
-        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision), portable)
+        return Encoder(self.pretrained(), self.depth(), self.running_precision(), portable)

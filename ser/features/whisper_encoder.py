@@ -18,6 +18,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ser.audio import RATE
 from ser.compute.device import on_host, one_at_a_time, pick_device
+from ser.compute.int8 import int8_linear
 from ser.compute.torch_internals import linear, plain_linear
 from ser.features.mel import mel_filters
 from ser.features.pretrained import Pretrained
@@ -128,7 +129,7 @@ class Encoder:
         self, model: Pretrained, depth: int, precision: str, portable: bool = False
     ) -> None:
         self.device = torch.device("cpu") if portable else pick_device()
-        self.dtype = getattr(torch, precision)
+        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
         products = (plain_linear, _attend) if portable else (linear, ATTENTION[self.device.type])
         kernels = Kernels(self.dtype, *products)
         stored, config = model.tensors("model."), model.config
@@ -143,7 +144,10 @@ class Encoder:
         positions = read("embed_positions.weight")
         self.positions = functional.pad(positions, (0, 0, 0, ROW_STEP))
         self.most_samples = 2 * HOP * len(positions)
-        self.convolutions = [_linear(read, f"conv{n}", kernels, gelu=True) for n in (1, 2)]
+        self.convolutions = [_linear(read, "conv1", kernels, gelu=True)]
+        if precision == "int8":  # In the first convolution it would gain little and err much.
+            kernels = kernels._replace(linear=int8_linear)
+        self.convolutions.append(_linear(read, "conv2", kernels, gelu=True))
         heads = config["encoder_attention_heads"]
         self.blocks = [Block(read, f"layers.{n}", heads, kernels) for n in range(depth)]
         self.attend_to(np.zeros((depth, 2, heads, 0, config["d_model"] // heads)))

@@ -18,7 +18,7 @@ def restore_group(bundled: BundledGroup, folder: Path) -> FeatureGroup:
     options = dict(bundled.options)
     if bundled.carried:
         options[bundled.carried] = str(folder.resolve() / options[bundled.carried])
-    named = make_group(bundled.group, options)
+    named = make_group(bundled.group, options).as_trained(bundled.made_with)
     try:
         check_weights(named, bundled, folder)
     except SerError:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import ser
 from ser.bundle.export import export
 from ser.bundle.storage import FORMAT, read_bundle, write_bundle
+from ser.compute import device
 from ser.core.code import ROOT
 from ser.corpora.synthetic import generate, speak
 from ser.errors import SerError
@@ -184,14 +185,15 @@ def fresh_extractors():
     loading._load.cache_clear()
 
 
-def as_if_made_in_bfloat16(folder, into):
-    """The bundle, with its own probe but the tolerance that any other precision gets."""
+def as_if_made_in(precision, folder, into):
+    """The bundle with its own probe, as if `auto` had meant this precision."""
     bundle, state = read_bundle(folder)
     features = [
         replace(
             group,
-            made_with=group.made_with | {"precision": "bfloat16"},
-            options=group.options | {"model": str(folder / group.options["model"])},
+            made_with=group.made_with | {"precision": precision},
+            options=group.options
+            | {"model": str(folder / group.options["model"]), "precision": "auto"},
         )
         for group in bundle.features
     ]
@@ -212,7 +214,7 @@ def test_a_changed_extractor_is_refused(
 ):
     folder = root / system
     if system == "best":
-        folder = as_if_made_in_bfloat16(folder, tmp_path / "model")
+        folder = as_if_made_in("bfloat16", folder, tmp_path / "model")
     ser.load(folder)
     loading._load.cache_clear()
     monkeypatch.setenv("SER_CACHE", str(tmp_path / "cache"))
@@ -224,9 +226,23 @@ def test_a_changed_extractor_is_refused(
 def test_a_bundle_made_in_float32_opens_in_bfloat16(held_out, root, monkeypatch, fresh_extractors):
     clip = speak("anger", 1, 1)
     exact = ser.load(root / "best").predict(clip, 16_000).probabilities
-    for module in (whisper, pretrained_group):
-        monkeypatch.setattr(module, "resolve_precision", lambda precision: "bfloat16")
+    monkeypatch.setattr(pretrained_group, "resolve_precision", lambda *wanted: "bfloat16")
     rounded = ser.load(root / "best").predict(clip, 16_000).probabilities
+    assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.skipif(not device.has_int8(device.pick_device()), reason="needs AVX2, and no GPU")
+def test_only_a_bundle_made_in_int8_predicts_in_it(held_out, root, tmp_path, monkeypatch):
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: False)
+    clip = speak("anger", 1, 1)
+    exact = ser.load(root / "best").predict(clip, 16_000).probabilities
+
+    def predicted(made_in):
+        folder = as_if_made_in(made_in, root / "best", tmp_path / made_in)
+        return ser.load(folder).predict(clip, 16_000).probabilities
+
+    assert predicted("float32") == predicted("bfloat16") == exact
+    rounded = predicted("int8")
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
 
 

@@ -1,5 +1,6 @@
 """The private calls against torch's public ones. test_gpu_path.py does the same for RMSprop."""
 
+import os
 import re
 import subprocess
 import sys
@@ -38,7 +39,8 @@ def test_one_core_is_for_the_calling_thread_alone():
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux")
 def test_bfloat16_follows_the_processors_flags():
     flags = Path("/proc/cpuinfo").read_text().split()
-    assert torch_internals.cpu_has_bfloat16() == ("avx512_bf16" in flags)
+    is_held_back = os.environ.get("ATEN_CPU_CAPABILITY", "avx512") != "avx512"
+    assert torch_internals.cpu_has_bfloat16() == ("avx512_bf16" in flags and not is_held_back)
 
 
 def test_no_other_file_calls_torch_privately():

@@ -7,6 +7,7 @@ from transformers import WhisperFeatureExtractor, WhisperModel
 
 from ser.audio.preprocessing import Preprocessed
 from ser.audio.settings import AudioSettings
+from ser.compute import device
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.extraction.extract import extract
@@ -53,13 +54,31 @@ def test_every_layers_mean_equals_the_reference(model, seconds):
     np.testing.assert_allclose(values, reference(model, samples)[0].mean(axis=1).ravel(), atol=2e-4)
 
 
-def test_bfloat16_stays_close_and_is_recorded(model):
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_shorter_precision_stays_close_and_is_recorded(model, precision):
+    if precision == "int8" and not device.has_int8(device.pick_device()):
+        pytest.skip("needs x86 with AVX2, and no GPU")
     samples = speak("anger", 1, 1)
-    exact, quick = whisper.Group(model, "float32"), whisper.Group(model, "bfloat16")
+    exact, quick = whisper.Group(model, "float32"), whisper.Group(model, precision)
     error = quick.load()(samples) - exact.load()(samples)
     assert 0 < np.linalg.norm(error) < 0.02 * np.linalg.norm(exact.load()(samples))
-    assert (exact.record()["precision"], quick.record()["precision"]) == ("float32", "bfloat16")
-    assert whisper.Group(model).record()["precision"] in ("float32", "bfloat16")
+    assert (exact.record()["precision"], quick.record()["precision"]) == ("float32", precision)
+
+
+@pytest.mark.parametrize(
+    ("has", "auto", "int8"),
+    [
+        ("", "float32", "float32"),
+        ("int8", "int8", "int8"),
+        ("bfloat16", "bfloat16", "bfloat16"),
+        ("int8 bfloat16", "bfloat16", "int8"),
+    ],
+)
+def test_the_precision_follows_the_hardware(model, monkeypatch, has, auto, int8):
+    monkeypatch.setattr(device, "has_int8", lambda _: "int8" in has)
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: "bfloat16" in has)
+    assert whisper.Group(model).record()["precision"] == auto
+    assert whisper.Group(model, "int8").record()["precision"] == int8
 
 
 def test_frames_are_the_middle_layer_in_runs_of_four(model):

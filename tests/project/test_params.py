@@ -65,7 +65,7 @@ def read(tmp_path):
         ("features.groups", ["egemap"], "egemap is no feature group. Did you mean egemaps?"),
         ("features.wisper", {}, "wisper is no feature group. Did you mean whisper?"),
         ("features.whisper.modle", "x", "features.whisper.modle is no parameter"),
-        ("features.whisper.precision", "int8", "features.whisper.precision is 'int8'"),
+        ("features.whisper.precision", "int4", "features.whisper.precision is 'int4'"),
         ("features.whisper_inner", {"model": "x"}, "Its parameters are features.whisper"),
         ("best.groups", ["frames"], "frames gives frames"),
     ],
