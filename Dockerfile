@@ -1,5 +1,5 @@
 # The server, for a packed model that is mounted at /model. See docs/deployment.md.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 ENV PIP_NO_CACHE_DIR=1
 COPY requirements-predict.txt /src/

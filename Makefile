@@ -1,7 +1,8 @@
 VENV := .venv
+VERSION := $(strip $(shell cat .python-version))
 # The first that starts, by its own path: a version manager's stub may not, and .venv may be remade.
 ifeq ($(origin PYTHON),undefined)
-PYTHON := $(shell for name in python3.11 python3.12 python3.13 python3 $(VENV)/bin/python; do \
+PYTHON := $(shell for name in python$(VERSION) python3 $(VENV)/bin/python; do \
 	$$name -c 'import os, sys; print(os.path.realpath(sys.executable))' 2>/dev/null && break; done)
 endif
 # The recipes' PATH starts with .venv, whose Python must not stand in for the one that was named.
@@ -57,14 +58,14 @@ setup: supported-python
 setup-dev: supported-python
 	@$(BASE_PYTHON) scripts/environment.py dev
 
-# The locked packages have wheels for these versions alone.
+# The locked packages have wheels for this version alone.
 supported-python:
-	@$(BASE_PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null || { \
-		echo "make needs Python 3.11, 3.12 or 3.13, but $(PYTHON) gives: $$($(BASE_PYTHON) -V 2>&1)" >&2; \
-		echo "Install one and name it, as in: make PYTHON=python3.11" >&2; exit 1; }
+	@$(BASE_PYTHON) -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2>/dev/null || { \
+		echo "make needs Python $(VERSION), but $(PYTHON) gives: $$($(BASE_PYTHON) -V 2>&1)" >&2; \
+		echo "Install one and name it, as in: make PYTHON=python$(VERSION)" >&2; exit 1; }
 
 # torch pins its own CUDA libraries, which a CPU build must not pull in.
-COMPILE := $(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header \
+COMPILE := $(VENV)/bin/uv pip compile --quiet --universal --python-version $(VERSION) --no-header \
 	--no-annotate
 lock: setup-dev
 	$(COMPILE) pyproject.toml --all-extras --output-file requirements-dev.lock

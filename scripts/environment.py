@@ -9,7 +9,7 @@ import sys
 import venv
 from pathlib import Path
 
-VENV = Path(".venv")
+VENV, VERSION = Path(".venv"), Path(".python-version").read_text().strip()
 PYTHON, UV = VENV / "bin" / "python", VENV / "bin" / "uv"
 LOCKS = {"ready": Path("requirements.lock"), "dev": Path("requirements-dev.lock")}
 # It holds the folder's path, since an environment that was moved no longer works.
@@ -52,7 +52,7 @@ def _works() -> bool:
         MARK.read_bytes() == bytes(VENV.resolve()) and (VENV / ".ready").exists()
     ):
         return False
-    probe = "import pip, sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))"
+    probe = f"import pip, sys; sys.exit(sys.version_info[:2] != {sys.version_info[:2]})"
     return PYTHON.exists() and not subprocess.call([PYTHON, "-c", probe], stderr=subprocess.DEVNULL)
 
 
@@ -61,7 +61,7 @@ def _clear() -> None:
         shutil.rmtree(VENV)
     elif VENV.is_symlink() or (VENV.exists() and any(VENV.iterdir())):
         sys.exit(
-            f"{VENV} is no working environment of Python 3.11 to 3.13, and make cannot tell that "
+            f"{VENV} is no working environment of Python {VERSION}, and make cannot tell that "
             "it made it. Move or delete it, and run make again."
         )
 

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +22,8 @@ Submit = Callable[[Any], Future[Any]]
 Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[tuple[Submit, int]]]
 
 READ_AHEAD = 8
+START_METHOD = "fork" if sys.platform == "linux" else None
+"""Forked workers share the inputs and the imports. Python's default would copy and redo them."""
 
 
 def done(result: Result) -> Future[Result]:
@@ -60,7 +63,7 @@ def threads(function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
 
 @contextmanager
 def processes(
-    function: Callable[[Any], Any], workers: int, start_method: str | None = None
+    function: Callable[[Any], Any], workers: int, start_method: str | None = START_METHOD
 ) -> Iterator[tuple[Submit, int]]:
     """The pool for work that seeds a global generator. Each worker receives `function` once."""
     context = multiprocessing.get_context(start_method)
