@@ -4,15 +4,17 @@ import os
 import sys
 import threading
 import warnings
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
 import torch
 
-from ser.compute.torch_internals import cpu_has_bfloat16
+from ser.compute.torch_internals import cpu_has_bfloat16, cpu_has_onednn
 from ser.errors import SerError
 
-_choosing = threading.Lock()
+_choosing, _launching = threading.Lock(), threading.Lock()
 
 
 def pick_device() -> torch.device:
@@ -29,12 +31,34 @@ def tensor(values: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(np.require(values, np.float32, "W")).to(pick_device())
 
 
+def one_at_a_time(device: torch.device) -> AbstractContextManager[object]:
+    """Threads take turns to queue work on a GPU, which then holds one batch's activations."""
+    return nullcontext() if device.type == "cpu" else _launching
+
+
+def on_host(results: Iterable[torch.Tensor]) -> list[np.ndarray]:
+    """Copy each result as it is made, and wait for a GPU only once, after the last."""
+    copies, gpus = [], set()
+    for result in results:
+        copies.append(result.to("cpu", non_blocking=True))
+        if result.is_cuda:
+            gpus.add(result.device)
+    for gpu in gpus:
+        torch.cuda.current_stream(gpu).record_event().synchronize()
+    # A GPU's copies are in pinned memory, which is scarce and so is not handed out.
+    return [copy.numpy().copy() if gpus else copy.numpy() for copy in copies]
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is faster here than float32. Emulating it is slower."""
     if device.type == "cuda":
         # torch's own check asks the thread's current GPU, whichever one is meant.
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
     return cpu_has_bfloat16()
+
+
+def has_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and cpu_has_onednn()
 
 
 @cache

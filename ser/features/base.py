@@ -1,7 +1,8 @@
 """What every feature group provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +14,16 @@ from ser.core.settings import Settings
 Extractor = Callable[[np.ndarray], np.ndarray]
 # About three times what bfloat16 does to a network; and far more than processors differ in float32.
 SHORT_FLOATS_TOLERANCE, FLOAT32_TOLERANCE = 0.01, 0.001
+
+
+@dataclass(frozen=True)
+class Batched:
+    """An extractor that can also take several clips at once."""
+
+    many: Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        return self.many([samples])[0]
 
 
 class FeatureGroup(Settings, ABC):
@@ -49,6 +60,10 @@ class FeatureGroup(Settings, ABC):
         These have the shape (columns,), or (frames, columns) for SCBAMM's inputs.
         """
 
+    def seconds_at_once(self, record: dict[str, Any]) -> float:
+        """How much audio a `Batched` extractor wants, on a worker that has this `record`."""
+        return 0
+
     def weights_digests(self) -> list[str] | None:
         """Digests that change with the weights, if the group has them without loading those."""
         return None
@@ -63,6 +78,10 @@ class FeatureGroup(Settings, ABC):
         It is a share of each column's size. A network may run in a GPU's shorter floats.
         """
         return SHORT_FLOATS_TOLERANCE if self.weights_field else FLOAT32_TOLERANCE
+
+    def as_trained(self, made_with: dict[str, Any]) -> "FeatureGroup":
+        """The group with which to predict, for a model whose features had this `record`."""
+        return self
 
     def pinned(self) -> "FeatureGroup":
         """The same group, with a download named so that it always means today's weights."""

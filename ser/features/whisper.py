@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ser.errors import SerError
-from ser.features.base import Extractor
-from ser.features.pretrained import Pretrained, find, resolve_precision
+from ser.features.base import Batched, Extractor
+from ser.features.pretrained import Pretrained, find
 from ser.features.pretrained_group import PretrainedGroup
 
 if TYPE_CHECKING:
     from ser.features.whisper_encoder import Encoder
 
 PARAMETER = "features.whisper.model"
+SECONDS_AT_ONCE = {"cpu": 0, "cuda": 1200}
+"""A GPU needs many clips, to find batches of similar length among them."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Group(PretrainedGroup):
     model: str = "openai/whisper-small"
 
     licence = "Whisper's weights are OpenAI's, under the MIT licence."
+    takes_int8 = True
     averaged: ClassVar[tuple[str, ...]] = ("states",)
     """The fields of each block's `Output` that make the values."""
 
@@ -32,7 +35,10 @@ class Group(PretrainedGroup):
         return super().record() | {"heads": self.pretrained().config["encoder_attention_heads"]}
 
     def load(self) -> Extractor:
-        return partial(self.encoder().means, of=self.averaged)
+        return Batched(partial(self.encoder().means, of=self.averaged))
+
+    def seconds_at_once(self, record: dict[str, Any]) -> float:
+        return SECONDS_AT_ONCE[record["device"]]
 
     def pretrained(self) -> Pretrained:
         model = find(self.model, PARAMETER)
@@ -58,4 +64,4 @@ class Group(PretrainedGroup):
     def encoder(self, portable: bool = False) -> "Encoder":
         from ser.features.whisper_encoder import Encoder
 
-        return Encoder(self.pretrained(), self.depth(), resolve_precision(self.precision), portable)
+        return Encoder(self.pretrained(), self.depth(), self.running_precision(), portable)
