@@ -13,7 +13,7 @@ from ser.core.code import ROOT
 @pytest.fixture
 def checkout(tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
-    for name in ("Makefile", "pyproject.toml"):
+    for name in (".python-version", "Makefile", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
     for name in ("requirements.lock", "requirements-dev.lock"):
         (tmp_path / name).write_text("uv==no version\n")
@@ -28,13 +28,13 @@ def failed_setup(checkout, python=sys.executable):
     return done.stderr
 
 
-@pytest.mark.parametrize("version", [(3, 10, 9), (3, 14, 0)])
+@pytest.mark.parametrize("version", [(3, 13, 9), (3, 15, 0)])
 def test_a_wrong_python_is_refused_before_anything_is_made(checkout, version):
     (checkout / "sitecustomize.py").write_text(f"import sys; sys.version_info = {version}")
     python = checkout / "python"
     python.write_text(f'#!/bin/sh\nPYTHONPATH="{checkout}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
-    assert "needs Python 3.11" in failed_setup(checkout, python)
+    assert "needs Python 3.14" in failed_setup(checkout, python)
     assert not (checkout / ".venv").exists()
 
 
