@@ -11,13 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from ser.compute.startup import environment_defaults, owns_process
 from ser.errors import SerError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Submit = Callable[[Any], Future[Any]]
 Pool = Callable[[Callable[[Any], Any]], AbstractContextManager[tuple[Submit, int]]]
 
@@ -26,7 +24,7 @@ START_METHOD = "fork" if sys.platform == "linux" else None
 """Forked workers share the inputs and the imports. Python's default would copy and redo them."""
 
 
-def done(result: Result) -> Future[Result]:
+def done[Result](result: Result) -> Future[Result]:
     """An item for `parallel_map` whose result is already known."""
     future: Future[Result] = Future()
     future.set_result(result)
@@ -82,7 +80,7 @@ def processes(
         gc.unfreeze()
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item | Future[Result]],
     work: Pool = threads,
@@ -116,7 +114,7 @@ def parallel_map(
             yield oldest()
 
 
-def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Show a bar on a terminal, and a line for each quarter in a log."""
     from rich.console import Console
 

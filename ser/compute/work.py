@@ -12,7 +12,7 @@ import numpy as np
 
 from ser.compute import parallel
 from ser.compute.cluster import cluster_address, on_cluster
-from ser.compute.parallel import Pool, Result, Submit, done, processes, worker_count
+from ser.compute.parallel import Pool, Submit, done, processes, worker_count
 from ser.compute.torch_internals import use_one_core
 
 GPU_PROCESSES, GPU_STREAMS = 4, 16
@@ -61,7 +61,7 @@ def portable(path: Path) -> Path | np.ndarray:
     return np.asarray(np.memmap(path, mode="r")) if cluster_address() else path
 
 
-def map_files(
+def map_files[Result](
     function: Callable[[Iterable[tuple[Any, Any]]], Iterator[Result]],
     sources: Iterable[Any],
     work: Work,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -18,7 +18,6 @@ import safetensors.numpy
 from ser.compute.parallel import Pool, done, parallel_map, threads
 from ser.core.files import tensor_bytes, write_bytes
 
-Item = TypeVar("Item")
 Arrays = dict[str, np.ndarray]
 
 FOLDS, FINISHED = "folds", ".finished"
@@ -63,7 +62,7 @@ class Cache:
             self.put(key, made)
         return made
 
-    def map(
+    def map[Item](
         self,
         function: Callable[[Item], Arrays],
         keyed_items: Iterable[tuple[str, Item]],

@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import threading
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec, resolve_name
@@ -11,7 +10,6 @@ from pathlib import Path
 from ser.core.libraries import installed_with, library_versions
 
 ROOT = Path(__file__).parents[2]
-_parsing = threading.Lock()  # Python 3.11's parser can fail when two threads use it at once.
 
 
 def source_files(*modules: str) -> set[Path]:
@@ -66,10 +64,8 @@ def _source_file(root: Path, module: str) -> Path | None:
 @cache
 def _imports(path: Path) -> list[str]:
     """Relative imports start with a dot."""
-    with _parsing:
-        tree = ast.parse(path.read_bytes())
     names = []
-    for node in _executed(tree):
+    for node in _executed(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ser.core.layout import UNSET_PATH
 from ser.errors import SerError
-
-Parsed = TypeVar("Parsed")
 
 
 class Params:
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
 
-    def get(self, name: str, kind: type[Parsed]) -> Parsed:
+    def get[Parsed](self, name: str, kind: type[Parsed]) -> Parsed:
         """A section or one value, such as `best` or `best.adapt`, checked against its type."""
         value = self.raw(name)
         if type(value) is kind:  # Importing pydantic would be most of a switched-off stage's time.

@@ -7,15 +7,12 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Generic, TypeVar
 
 from ser.errors import SerError, suggestion
 
-Component = TypeVar("Component")
-
 
 @dataclass(frozen=True)
-class Registry(Generic[Component]):
+class Registry[Component]:
     """The components are the `attribute` of each module in `package` that has one.
 
     Other packages add theirs as entry points, in a group with the name of `package`.

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import typing
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -11,10 +11,8 @@ from ser.core.layout import UNSET_PATH
 from ser.core.settings import Name
 from ser.errors import SerError, listed, suggestion
 
-Parsed = TypeVar("Parsed")
 
-
-def parse(
+def parse[Parsed](
     kind: type[Parsed], raw: Any, where: tuple[str, ...] = (), origin: str = "in params.yaml"
 ) -> Parsed:
     try:

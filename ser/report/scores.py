@@ -1,7 +1,5 @@
 """The report's tables of scores, cut down to what a page can show."""
 
-from typing import TypeVar
-
 import numpy as np
 import pandas as pd
 
@@ -10,8 +8,6 @@ from ser.metadata.manifest import classed
 
 MOST_CLASSES = 30
 MOST_SPEAKERS = 40
-
-Speaker = TypeVar("Speaker")
 
 
 def largest_classes(clips: pd.DataFrame) -> list[str]:
@@ -49,6 +45,6 @@ def speakers(systems: list[ClassScores], lead: ClassScores, classes: list[str]) 
     return {"count": len(ranked), "classes": labels, "rows": rows}
 
 
-def hardest_and_easiest(ranked: list[Speaker]) -> list[Speaker]:
+def hardest_and_easiest[Speaker](ranked: list[Speaker]) -> list[Speaker]:
     half = MOST_SPEAKERS // 2
     return ranked if len(ranked) <= MOST_SPEAKERS else ranked[:half] + ranked[-half:]

@@ -5,11 +5,8 @@ import time
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from starlette.exceptions import HTTPException
-
-Result = TypeVar("Result")
 
 RETRY_SECONDS = 2
 SLOWEST_BYTES_A_SECOND = 4000
@@ -45,7 +42,7 @@ class Patience:
     def __init__(self, seconds: float) -> None:
         self._most = self._left = seconds
 
-    async def wait(self, client: Awaitable[Result]) -> Result:
+    async def wait[Result](self, client: Awaitable[Result]) -> Result:
         """Raises `TimeoutError` when none is left."""
         start = time.monotonic()
         async with asyncio.timeout(self._left):

@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from ser.compute.parallel import Item, Result
 from ser.compute.sharing import current_share
 from ser.compute.torch_internals import use_one_core
 
@@ -40,7 +39,7 @@ class Cores:
         self._steps: list[Step] = []
         self._lock = threading.Lock()
 
-    def submit(self, job: "Job", call: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, job: "Job", call: Callable[[], Result]) -> Future[Result]:
         step = Step(job, call, Future())
         with self._lock:
             self._steps.append(step)
@@ -75,7 +74,7 @@ class Job:
         lag = -LIVE_LEAD_SECONDS if self.is_live else min(self.used_seconds, LONGEST_LAG_SECONDS)
         return self.served_at + lag
 
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         def step() -> Result:
             self._check()
             return function(*arguments)
@@ -101,7 +100,9 @@ class Job:
         if self.is_dropped or time.monotonic() - self._turn_began > TURN_SECONDS:
             self._take_turn()
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(self.submit(function, item))
@@ -110,7 +111,7 @@ class Job:
         while waiting:
             yield self._result(waiting.popleft())
 
-    def _result(self, future: Future[Result]) -> Result:
+    def _result[Result](self, future: Future[Result]) -> Result:
         if not future.done():
             self._turn_over.set()
             future.result()

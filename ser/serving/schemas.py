@@ -1,7 +1,7 @@
 """The options and answers of the server, and their OpenAPI description."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 from starlette.datastructures import ImmutableMultiDict
@@ -85,10 +85,7 @@ class ListenOptions(Options):
     rate: int = Field(ge=MIN_RATE, le=MAX_RATE)
 
 
-Kind = TypeVar("Kind", bound=Options)
-
-
-def options_of(kind: type[Kind], *places: ImmutableMultiDict[str, Any]) -> Kind:
+def options_of[Kind: Options](kind: type[Kind], *places: ImmutableMultiDict[str, Any]) -> Kind:
     """From a query and a form alike. An empty value is none, and `classes` may be repeated."""
     given: dict[str, dict[str, None]] = {}
     for name, value in (item for place in places for item in place.multi_items()):
