@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, singledispatch
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -125,8 +126,8 @@ def run_silero(frames: np.ndarray, hidden: np.ndarray, cell: np.ndarray) -> Any:
     return _silero().run(["speech_probs", "hn", "cn"], inputs)
 
 
-def silero_file() -> str:
-    return str(distribution("silero-vad").locate_file(SILERO_MODEL))
+def silero_file() -> Path:
+    return Path(str(distribution("silero-vad").locate_file(SILERO_MODEL)))
 
 
 @cache

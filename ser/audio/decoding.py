@@ -255,4 +255,4 @@ def _mix(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         lead = np.argmax(energy >= energy.max() / 2)
         opposed = products[lead] < OPPOSED_CORRELATION * np.sqrt(energy * energy[lead])
         channels[opposed] *= -1
-        yield (channels.sum(axis=0) / max(1, np.count_nonzero(energy))).astype(np.float32)
+        yield (channels.sum(axis=0) / (np.count_nonzero(energy) or 1)).astype(np.float32)

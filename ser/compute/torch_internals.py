@@ -44,7 +44,7 @@ def cpu_has_onednn() -> bool:
     import torch
 
     is_recent = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return is_recent and bool(torch.backends.mkldnn.is_available())  # type: ignore[no-untyped-call]
+    return is_recent and bool(torch.backends.mkldnn.is_available())
 
 
 def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["Tensor"], "Tensor"]:

@@ -17,7 +17,8 @@ class Axis:
     @classmethod
     def around(cls, title: str, values: ArrayLike, least_step: float = 1e-9) -> "Axis":
         """An axis that holds the values, and starts and ends on round numbers."""
-        low, high = float(np.min(values)), float(np.max(values))
+        values = np.asarray(values)
+        low, high = float(values.min()), float(values.max())
         rough = max(((high - low) or abs(high) or 1) / 5, least_step)
         power = 10 ** np.floor(np.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)

@@ -19,7 +19,7 @@ def picture(values: np.ndarray, low: float, high: float, colours: Sequence[str])
     palette = np.column_stack([np.interp(np.arange(256), places, part) for part in stops.T])
     shades = np.interp(values[::-1], [low, high], [0, SHADES - 1]).round()
     pixels = (np.ascontiguousarray(shades, np.uint8), palette.astype(np.uint8))
-    frame = av.VideoFrame.from_ndarray(pixels, format="pal8")  # type: ignore[arg-type]
+    frame = av.VideoFrame.from_ndarray(pixels, format="pal8")
     encoder = av.CodecContext.create("png", "w")
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, "pal8"
     return _data_url("image/png", encoder.encode(frame) + encoder.encode(None))
