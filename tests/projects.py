@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import shutil
+import signal
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -66,6 +67,11 @@ def tiny_settings(changes=None):
 def only(*systems):
     """The changes that run just these systems."""
     return {f"systems.{name}": name in systems for name in SYSTEMS} | {"export.system": systems[0]}
+
+
+def heed_ctrl_c():
+    """A `preexec_fn`. A shell's background jobs ignore Ctrl-C, and so do their children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def upgraded(folder, distribution):

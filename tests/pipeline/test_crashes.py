@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from ser.core.code import ROOT
 from ser.core.files import made_once
 from ser.corpora.settings import Source
 from ser.project import creation
-from tests.projects import QUICK_DVC, TINY
+from tests.projects import QUICK_DVC, TINY, heed_ctrl_c
 
 # Python runs this in every process of the run. It strikes as a file is about to get its name.
 SABOTEUR = """
@@ -62,8 +61,7 @@ def start(folder, cache, strike=None):
     return subprocess.Popen(
         ["dvc", "repro", "scbamm"], cwd=folder, env=environment, text=True,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
-        # A shell's background jobs ignore Ctrl-C, and so do their children.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     )  # fmt: skip
 
 

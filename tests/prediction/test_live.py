@@ -32,7 +32,7 @@ from ser.evaluation.marks import SYNTHETIC
 from ser.prediction import live_channels
 from ser.prediction.segmenting import Segmenter, utterances
 from tests import recordings, stereo
-from tests.projects import Project, only
+from tests.projects import Project, heed_ctrl_c, only
 
 AROUSAL = {"anger": 4.5, "neutral": 3, "sadness": 1.5}
 UNKNOWN_SIZE = b"\xff" * 4
@@ -355,7 +355,8 @@ def test_a_terminal_is_not_waited_for(bundle, monkeypatch):
 def test_segments_are_printed_while_the_pipe_is_open_and_ctrl_c_ends_it(bundle):
     command = [sys.executable, "-m", "ser", "predict", "-", "--model", bundle, "--format", "json"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, bufsize=0, **pipes) as process, ThreadPoolExecutor(1) as pool:
+    process = subprocess.Popen(command, bufsize=0, preexec_fn=heed_ctrl_c, **pipes)
+    with process, ThreadPoolExecutor(1) as pool:
         try:
             process.stdin.write(with_size(encoded(talk()[: round(2.05 * RATE)]), UNKNOWN_SIZE))
             assert json.loads(pool.submit(process.stdout.readline).result(120))["label"] == "anger"
