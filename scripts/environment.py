@@ -26,8 +26,12 @@ def main(extra_lock: list[str]) -> None:
             VENV.mkdir(exist_ok=True)
             MARK.write_bytes(bytes(VENV.resolve()))
             venv.create(VENV, symlinks=True, with_pip=True)
-        for name in ["ready", *extra_lock]:
-            _install(name)
+        stale = [name for name in ["ready", *extra_lock] if not _is_installed(name)]
+        if stale and os.environ.get("UV_COMPILE_BYTECODE") == "false":
+            _install(*stale)  # The largest wheels then unpack side by side.
+        else:
+            for name in stale:
+                _install(name)
     except (subprocess.CalledProcessError, OSError, KeyboardInterrupt) as error:
         if is_new and not (VENV / ".ready").exists():
             shutil.rmtree(VENV, ignore_errors=True)
@@ -66,21 +70,29 @@ def _clear() -> None:
         )
 
 
-def _install(name: str) -> None:
+def _digest(name: str) -> str:
+    inputs = LOCKS[name].read_bytes() + Path("pyproject.toml").read_bytes()
+    return hashlib.sha256(inputs).hexdigest()
+
+
+def _is_installed(name: str) -> bool:
     stamp = VENV / f".{name}"
-    inputs = hashlib.sha256(LOCKS[name].read_bytes() + Path("pyproject.toml").read_bytes())
-    if stamp.exists() and stamp.read_text() == inputs.hexdigest():
-        return
-    print(f"Installing {LOCKS[name]} into {VENV}", file=sys.stderr)
+    return stamp.exists() and stamp.read_text() == _digest(name)
+
+
+def _install(*names: str) -> None:
+    print(f"Installing {LOCKS[names[-1]]} into {VENV}", file=sys.stderr)
     if not UV.exists():
         (pinned,) = (line for line in LOCKS["dev"].read_text().splitlines() if line[:4] == "uv==")
         subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", pinned], check=True)
     install = [str(UV), "pip", "install", "--quiet", "--python", str(PYTHON), *uv_sources(PYTHON)]
     # Every stage imports the base packages. Of the far larger test tools, little is ever imported.
-    environment = {"UV_COMPILE_BYTECODE": str(name == "ready"), **os.environ}
-    rest = ["--editable", "."] if name == "ready" else []
-    subprocess.run([*install, "--requirement", LOCKS[name], *rest], check=True, env=environment)
-    stamp.write_text(inputs.hexdigest())
+    environment = {"UV_COMPILE_BYTECODE": str("ready" in names), **os.environ}
+    rest = ["--editable", "."] if "ready" in names else []
+    locks = [f"--requirement={LOCKS[name]}" for name in names]
+    subprocess.run([*install, *locks, *rest], check=True, env=environment)
+    for name in names:
+        (VENV / f".{name}").write_text(_digest(name))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,7 @@ SMALL = [
 def main(source: str, predict_only: bool, folder: Path) -> None:
     programs = _install(source, predict_only, folder)
     size = sum(path.lstat().st_size for path in programs.parent.rglob("*"))
+    _reuse_bytecode(programs.parent)
     # Nothing may lead back to the checkout, and each stage should compile the libraries only once.
     unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
@@ -105,6 +108,17 @@ def _install(source: str, predict_only: bool, folder: Path) -> Path:
     wanted = ["--no-deps", source] if predict_only else [f"ser[serve] @ {source}"]
     subprocess.run([*install, *wanted], cwd=folder, check=True)
     return folder / "env" / "bin"
+
+
+def _reuse_bytecode(environment: Path) -> None:
+    """uv links both environments to the same sources. Python ignores the bytecode of any other."""
+    ours = Path(sysconfig.get_path("purelib"))
+    theirs = environment / ours.relative_to(sys.prefix)
+    for compiled in ours.rglob("*.pyc"):
+        link = theirs / compiled.relative_to(ours)
+        with suppress(OSError):  # The package is not installed there, or it is on another disk.
+            link.parent.mkdir(exist_ok=True)
+            link.hardlink_to(compiled)
 
 
 def _record(folder: Path) -> None:
