@@ -12,6 +12,7 @@ from benchmarks.bench import Bench
 from benchmarks.speed import Row, row
 from benchmarks.timing import Run, Usage
 from ser.audio import formats
+from ser.compute.parallel import START_METHOD
 from ser.corpora.settings import Source
 from ser.features.registry import make_group
 from ser.ingestion.listing import list_corpus
@@ -22,6 +23,11 @@ from ser.project.documents import read_document, write_document
 RELEASE = "1db34ea"
 HOUR, FOLDER_CLIPS, REPEATS, AVX2_GOAL = 3600, 1000, 5, 1.7
 EXTRACTION = ["extract", "extract_frames", "extract_copies"]
+PORTS = {
+    "ser/parallel.py": ("start_method: str | None = None", f"start_method={START_METHOD!r}"),
+    "ser/containers.py": (', metadata_errors="ignore"', ""),
+}
+"""What lets the release run as it did: Python no longer forks by default, and av lost an option."""
 Revision = str | None
 """None is this checkout."""
 
@@ -119,6 +125,8 @@ def _trained(bench: Bench, revision: Revision) -> Path:
 
 def _checkout(bench: Bench, revision: Revision) -> Path:
     checkout = bench.checkout(revision)
+    for name, (old, new) in PORTS.items() if revision else ():
+        (checkout / name).write_text((checkout / name).read_text().replace(old, new))
     if bench.avx2 and revision:  # The release does not see the limit, and would emulate bfloat16.
         _change(checkout, "features.whisper.precision=float32")
     return checkout
