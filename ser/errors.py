@@ -40,10 +40,9 @@ def libraries_needed(by: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if (library := (error.name or "").partition(".")[0]) in ("", "ser"):
             raise
-        whole = "'.[onnx]'" if library == "onnx" else "."
         raise SerError(
             f"{by} needs {library}, which is not installed. Install it, or in a checkout of ser "
-            f"run: pip install {whole}"
+            "run: pip install ."
         ) from error
 
 

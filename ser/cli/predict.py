@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -37,6 +38,7 @@ def predict(
     from ser.bundle.locate import default_bundle
     from ser.prediction.batch.destination import destination_of
     from ser.prediction.batch.run import run_batch
+    from ser.prediction.inference import is_folder
     from ser.prediction.model import Model
     from ser.prediction.picture import check_picture
     from ser.prediction.piped import print_live
@@ -52,4 +54,5 @@ def predict(
         check_picture(picture)
     options = {"adapt": adapt, "classes": classes}
     options |= cutting_options(paths, channels, segments, columns, timeline)
-    run_batch(Model(model or default_bundle()), paths, options, destination, picture)
+    once = len(paths) == 1 and not is_folder(paths[0]) and "torch" not in sys.modules
+    run_batch(Model(model or default_bundle(), once=once), paths, options, destination, picture)

@@ -6,7 +6,7 @@ from typing import Any
 from ser.compute.startup import environment_defaults
 
 
-def onnx_session(graph: Path, threads: int = 0) -> Any:
+def onnx_session(graph: Path | bytes, threads: int = 0) -> Any:
     """With no `threads`, it takes all the cores."""
     # Unless this is set when it starts, onnxruntime sends usage reports to Microsoft.
     with environment_defaults(ORT_DISABLE_TELEMETRY="1"):

@@ -22,6 +22,7 @@ Item = TypeVar("Item")
 Arrays = dict[str, np.ndarray]
 
 FOLDS, FINISHED = "folds", ".finished"
+TYPES = {"F32": "<f4", "F64": "<f8", "I64": "<i8", "U8": "u1"}
 
 
 def cache_root() -> Path:
@@ -63,6 +64,15 @@ class Cache:
             self.put(key, made)
         return made
 
+    def mapped(self, make: Callable[[], Arrays], key: str) -> Arrays:
+        """`once` for a large result, which is not copied. It raises if it cannot be kept."""
+        with suppress(FileNotFoundError, ValueError):  # The second is for an empty file.
+            if found := _views(np.memmap(self.folder / key, mode="r")):
+                return found
+        self.write(key, b"")  # So that nothing is made in vain.
+        self.put(key, made := make())
+        return made
+
     def map(
         self,
         function: Callable[[Item], Arrays],
@@ -97,7 +107,19 @@ def unsealed(stored: bytes) -> Arrays | None:
     return safetensors.numpy.load(payload) if payload and checksum == _crc(payload) else None
 
 
-def _crc(payload: bytes) -> bytes:
+def _views(stored: np.ndarray) -> Arrays | None:
+    """`unsealed`, without the copies that safetensors would make."""
+    checksum, payload = stored[:4].tobytes(), stored[4:]
+    if not len(payload) or checksum != _crc(payload.data):
+        return None
+    start = 8 + int.from_bytes(payload[:8].tobytes(), "little")
+    return {
+        name: np.ndarray(own["shape"], TYPES[own["dtype"]], payload, start + own["data_offsets"][0])
+        for name, own in json.loads(payload[8:start].tobytes()).items()
+    }
+
+
+def _crc(payload: bytes | memoryview) -> bytes:
     return zlib.crc32(payload).to_bytes(4, "big")
 
 

@@ -1,7 +1,6 @@
 """`model.onnx`: prediction's own functions, traced from an utterance's samples to its answer."""
 
 import json
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.features import whisper
 from ser.features.base import FeatureGroup
+from ser.features.whisper_graph import traced_features
 from ser.prediction.labelling import softened
 from ser.prediction.model import Model
 from ser.prediction.segmenting import FRAME_SECONDS
@@ -26,7 +26,6 @@ from ser.systems import SYSTEMS
 from ser.tracing.array import Traced, traced
 from ser.tracing.graph import Graph
 from ser.tracing.numpy_functions import pad, windows
-from ser.tracing.tensor import TorchTracing
 
 INPUT = "audio"
 TOLERANCES = {"float32": 0.01, "bfloat16": 0.1, "int8": 0.1}
@@ -81,7 +80,7 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
     found = speech.detect(audio)
     signal = preprocess(audio, AudioSettings(**bundle.audio), found.kept)
     wholes = dict.fromkeys(group.whole() for group in groups.values())
-    values = {whole: _features(replace(whole, precision="float32"), signal) for whole in wholes}
+    values = {whole: traced_features(whole, signal) for whole in wholes}
     clip = {name: values[group.whole()][group.kept()] for name, group in groups.items()}
     predicted = SYSTEMS[bundle.system].predict(state, clip)
     spoken = pauses.stretches(found.voice)
@@ -94,15 +93,6 @@ def _answer(audio: Any, bundle: Bundle, state: State, groups: dict[str, Any]) ->
         outputs |= {"ratings": rated[:, 0], "rating_intervals": rated[:, 1:]}
         outputs["speech_seconds"] = seconds  # Silence gets ratings that look like any others.
     return outputs
-
-
-def _features(group: whisper.Group, signal: Any) -> Any:
-    """Of the first 30 s of speech, which is all that the encoder takes at once."""
-    encoder = group.encoder(portable=True)
-    with TorchTracing():
-        batch = encoder.batch([signal[: encoder.most_samples]])
-        means: Any = encoder.batch_means(batch, group.averaged)[0]
-    return means.numpy()
 
 
 @cues.around.register(Traced)

@@ -5,8 +5,8 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
-from huggingface_hub import constants, errors, hf_hub_download
-from huggingface_hub.file_download import _CACHED_NO_EXIST, try_to_load_from_cache
+import huggingface_hub as client  # Its parts load on first use, which a cached commit spares.
+from huggingface_hub import constants
 
 from ser.errors import SerError
 from ser.features.digests import weights_digest
@@ -69,14 +69,20 @@ def further_file(model: str, file: str, parameter: str) -> Path | None:
 
 def cached_commits(name: str) -> list[str]:
     """The commits of a model that need no download."""
-    snapshots = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]), "snapshots")
-    commits = sorted(folder.name for folder in snapshots.glob("*"))
+    commits = sorted(folder.name for folder in _snapshots(name).glob("*"))
     return [commit for commit in commits if _cached(name, commit, FORMS)]
 
 
+def _snapshots(name: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]), "snapshots")
+
+
 def _cached(name: str, revision: str, forms: tuple[str, ...]) -> Path | None:
+    if re.fullmatch("[0-9a-f]{40}", revision):
+        lookup = in_folder(folder := _snapshots(name) / revision)
+        return folder if lookup(CONFIG) and weight_files(lookup, forms) else None
     try:
-        config = try_to_load_from_cache(name, CONFIG, revision=revision)
+        config = client.try_to_load_from_cache(name, CONFIG, revision=revision)
     except ValueError:  # It is no name, which the download will say.
         return None
     if isinstance(config, str) and weight_files(in_folder(Path(config).parent), forms):
@@ -87,17 +93,19 @@ def _cached(name: str, revision: str, forms: tuple[str, ...]) -> Path | None:
 def _download(name: str, revision: str) -> Path:
     # Another program may have cached a pickle where the commit also has safetensors.
     folder = _cached(name, revision, PICKLES)
-    folder = folder or Path(hf_hub_download(name, CONFIG, revision=revision)).parent
+    folder = folder or Path(client.hf_hub_download(name, CONFIG, revision=revision)).parent
     # By commit, since a branch may move between two files.
     weight_files(partial(_download_file, name, folder.name), FORMS)
     return folder
 
 
 def _download_file(name: str, commit: str, file: str) -> Path | None:
-    if try_to_load_from_cache(name, file, revision=commit) is _CACHED_NO_EXIST:
+    from huggingface_hub import errors
+
+    if client.try_to_load_from_cache(name, file, revision=commit) is client._CACHED_NO_EXIST:
         return None
     try:
-        path = Path(hf_hub_download(name, file, revision=commit))
+        path = Path(client.hf_hub_download(name, file, revision=commit))
     except errors.RemoteEntryNotFoundError:
         return None
     # The client checks only the length. It links to a large file by the hub's SHA-256 of it.
@@ -110,6 +118,8 @@ def _download_file(name: str, commit: str, file: str) -> Path | None:
 
 
 def _advice(error: Exception, revision: str) -> str:
+    from huggingface_hub import errors
+
     folder = "or give a folder that holds the model."
     if isinstance(error, errors.GatedRepoError):
         return "It is gated: accept its terms on its page, and log in with `hf auth login`."

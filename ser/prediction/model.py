@@ -32,11 +32,12 @@ Classes = str | Iterable[str] | None
 
 
 class Model:
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], *, once: bool = False) -> None:
+        """A model that labels one recording `once` need not import torch, if that is short."""
         self.folder = folder = bundle_folder(folder)
         self.bundle, self._state = read_bundle(folder)
         self._system = SYSTEMS[self.bundle.system]
-        self._extractor = BundleExtractor(self.bundle, folder)
+        self._extractor = BundleExtractor(self.bundle, folder, once)
         self.classes = sorted(self.bundle.classes)
         self.ratings = self.bundle.ratings
 

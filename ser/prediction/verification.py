@@ -13,12 +13,16 @@ from ser.features.registry import make_group
 HARDWARE = ("device", "precision")
 
 
-def restore_group(bundled: BundledGroup, folder: Path) -> FeatureGroup:
-    """The group with the bundle's weights. Any revision that holds the same ones will do."""
+def named_group(bundled: BundledGroup, folder: Path) -> FeatureGroup:
     options = dict(bundled.options)
     if bundled.carried:
         options[bundled.carried] = str(folder.resolve() / options[bundled.carried])
-    named = make_group(bundled.group, options).as_trained(bundled.made_with)
+    return make_group(bundled.group, options)
+
+
+def restore_group(bundled: BundledGroup, folder: Path) -> FeatureGroup:
+    """The group with the bundle's weights. Any revision that holds the same ones will do."""
+    named = named_group(bundled, folder).as_trained(bundled.made_with)
     try:
         check_weights(named, bundled, folder)
     except SerError:
@@ -39,7 +43,11 @@ def check_weights(group: FeatureGroup, bundled: BundledGroup, folder: Path) -> N
 
 
 def check_probe(
-    group: FeatureGroup, extract_whole: Extractor, bundled: BundledGroup, folder: Path
+    group: FeatureGroup,
+    extract_whole: Extractor,
+    bundled: BundledGroup,
+    folder: Path,
+    tolerance: float | None = None,
 ) -> None:
     if bundled.probe is None:
         return
@@ -50,7 +58,7 @@ def check_probe(
     if found.shape != recorded.shape:
         difference = f"{found.size:,} values in place of {recorded.size:,}"
     else:
-        tolerance = group.tolerance(bundled.made_with)
+        tolerance = tolerance or group.tolerance(bundled.made_with)
         changed = changed_columns(recorded, found, tolerance, network=bool(group.weights_field))
         if not len(changed):
             return

@@ -124,6 +124,20 @@ class Graph:
         return [helper.make_value_info(name, self.types[name]) for name in names]
 
 
+class OpenGraph(Graph):
+    """Its `weights` stay outside, to be given as inputs. So it loads at once, and copies none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights: dict[str, np.ndarray] = {}
+
+    def constant(self, values: np.ndarray) -> str:
+        if values.size < LARGE:
+            return super().constant(values)
+        self.weights[name := self.declare(values.dtype, values.shape)] = values
+        return name
+
+
 def _halved(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The values in float16, times a power of two that fills its range; and that power."""
     exponent = np.finfo(np.float16).maxexp - 1 - np.frexp(np.abs(values).max())[1]
