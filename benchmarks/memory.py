@@ -25,6 +25,7 @@ CLIPS, CLIPS_A_SPEAKER, CLASSES = 55_000, 100, 7
 BEST_CLIPS = 4_400
 """Enough to fill the largest shard. More clips add shards, which are solved in turn."""
 FUSION = ("pretrain", "finetune", "fusion", "svm")
+LAST = ("evaluate", "report", "export")
 DEFAULTS = Params(default_params())
 
 
@@ -40,7 +41,7 @@ def _on_groups(bench: Bench, size: int, *systems: str) -> Iterator[dict[str, str
         write_vectors(table, _values(labels, len(group.columns())), group.columns(), _record(group))
     stages = ["gather", "unlabelled", "train baseline"]
     stages += [f"train fusion {stage}" for stage in FUSION if "fusion" in systems]
-    yield from _measured(bench, project, size, [*stages, "evaluate", "report", "export"])
+    yield from _measured(bench, project, size, [*stages, *LAST])
 
 
 def _on_copies(bench: Bench, size: int) -> Iterator[dict[str, str]]:
@@ -49,7 +50,7 @@ def _on_copies(bench: Bench, size: int) -> Iterator[dict[str, str]]:
         for copy in range(1 + DEFAULTS.get("best.copies", int)):
             table = project / layout.DATA / layout.COPIES / name_of(group) / f"{copy}.parquet"
             write_sequences(table, _values(labels, len(group.columns()), copy), _record(group))
-    yield from _measured(bench, project, size, ["start", "train best"])
+    yield from _measured(bench, project, size, ["start", "train best", *LAST])
 
 
 def _measured(

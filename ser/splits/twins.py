@@ -9,6 +9,8 @@ import pandas as pd
 
 from ser.audio.landmarks import Landmarks, landmarks, same_recording
 from ser.compute.parallel import parallel_map
+from ser.core.cache import Cache
+from ser.core.code import code_digest
 from ser.errors import listed
 from ser.metadata.text import some
 from ser.splits.groups import inseparable, overlaps
@@ -37,11 +39,18 @@ class Candidate(NamedTuple):
 
 def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
     """For each clip, the least `audio_hash` among the clips with which it shares audio."""
+    groups = inseparable(clips)
+    # No label has a say, so correcting one repeats no search.
+    store = Cache("twins", [code_digest(__name__), clips["audio_hash"].tolist(), groups.tolist()])
+    sets = store.once(lambda: {"sets": _joined(clips, groups, signals)})["sets"]
+    return clips["audio_hash"].groupby(sets).transform("min")
+
+
+def _joined(clips: pd.DataFrame, groups: np.ndarray, signals: Signals) -> np.ndarray:
     from scipy.cluster.hierarchy import DisjointSet
 
     distinct = clips.drop_duplicates("audio_hash")
     marks = list(parallel_map(landmarks, (signal for _, signal in signals(distinct))))
-    groups = inseparable(clips)
     known = groups[distinct.index]
     joined = DisjointSet(known)
     failures: Counter[int] = Counter()
@@ -58,7 +67,7 @@ def find_recordings(clips: pd.DataFrame, signals: Signals) -> pd.Series:
         else:
             failures.update((one, other))
             patience -= 0 if strong else 1
-    return clips["audio_hash"].groupby(np.array([joined[g] for g in groups])).transform("min")
+    return np.array([joined[g] for g in groups])
 
 
 def twin_notes(clips: pd.DataFrame) -> list[str]:
