@@ -7,7 +7,11 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
+
+USUAL_ROWS = 128
+"""oneDNN lays weights out for an input of about this many rows."""
 
 
 def use_one_core() -> None:
@@ -57,22 +61,34 @@ def linear(weight: "Tensor", bias: "Tensor", gelu: bool = False) -> Callable[["T
     dtype = weight.dtype
     native = dtype == torch.float32 or cpu_has_bfloat16()
     if weight.is_cpu and native and cpu_has_onednn():
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 128)
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
         product = torch.ops.mkldnn._linear_pointwise.default
-        after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
-        return lambda x: product(x.to(dtype), packed, bias, *after)
+        return lambda x: product(x.to(dtype), packed, bias, *_activation(gelu))
     return plain_linear(weight, bias, gelu)
 
 
-def int8_product(weight: "Tensor", scales: "Tensor") -> Callable[["Tensor"], "Tensor"]:
-    """`x @ weight.T * scales` in float32, for uint8 `x` and an int8 `weight`. It needs x86."""
+def int8_product(
+    weight: "Tensor",
+    scales: "Tensor",
+    bias: "Tensor | None" = None,
+    gelu: bool = False,
+    dtype: "torch.dtype | None" = None,
+) -> Callable[["Tensor", float, int], "Tensor"]:
+    """`(x - zero) * step @ weight.T * scales + bias`, and then a GELU if asked for. It needs x86.
+
+    `weight` is int8 and `x` is uint8: for a signed `x`, oneDNN is thousands of times slower.
+    """
     import torch
 
-    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    packed = torch.ops.onednn.qlinear_prepack(weight, [USUAL_ROWS, weight.shape[1]])
     zeros = torch.zeros(len(weight), dtype=torch.int64)
     product = torch.ops.onednn.qlinear_pointwise.default
-    plain: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
-    return lambda x: product(x, 1.0, 0, packed, scales, zeros, *plain)
+    output = (1.0, 0, dtype or torch.float32, *_activation(gelu))
+    return lambda x, step, zero: product(x, step, zero, packed, scales, zeros, bias, *output)
+
+
+def _activation(gelu: bool) -> tuple[str, list[float], str]:
+    return ("gelu", [], "none") if gelu else ("none", [], "")
 
 
 def plain_linear(

@@ -150,13 +150,13 @@ def _open(file: Path) -> dict[str, Callable[[], "torch.Tensor"]]:
         ) from error
 
 
-def resolve_precision(precision: Precision, takes_int8: bool = False) -> str:
-    """What runs here. Where int8 cannot, it means `auto`, so that a bundle predicts anywhere."""
+def resolve_precision(precision: Precision, takes_int8: bool = False) -> Precision:
+    """What runs here. Where int8 cannot, floats do, so that a bundle predicts anywhere."""
     if precision in ("float32", "bfloat16"):
         return precision
     from ser.compute.device import has_bfloat16, has_int8, pick_device
 
     device = pick_device()
-    if takes_int8 and has_int8(device) and (precision == "int8" or not has_bfloat16(device)):
+    if takes_int8 and has_int8(device):
         return "int8"
     return "bfloat16" if has_bfloat16(device) else "float32"

@@ -45,8 +45,9 @@ class PretrainedGroup(FeatureGroup):
 
     def as_trained(self, made_with: dict[str, Any]) -> Self:
         """int8 rounds the most, so `auto` picks it only for a model that was scored with it."""
-        if self.precision == "auto" and self.running_precision() == "int8":
-            return self if made_with["precision"] == "int8" else replace(self, precision="float32")
+        picks_int8 = self.precision == "auto" and self.running_precision() == "int8"
+        if picks_int8 and made_with["precision"] != "int8":
+            return replace(self, precision=resolve_precision("auto"))
         return self
 
     def needs(self) -> Callable[[str], bool]:

@@ -14,12 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ser.audio import RATE
 from ser.compute.device import on_host, one_at_a_time, pick_device
-from ser.compute.int8 import int8_linear
-from ser.compute.torch_internals import linear, plain_linear
 from ser.features.mel import mel_filters
 from ser.features.pretrained import Pretrained
 from ser.features.whisper_batches import (
@@ -33,76 +30,42 @@ from ser.features.whisper_batches import (
     by_length,
     length_of,
 )
+from ser.features.whisper_kernels import Kernels
 
 MOST_ROWS = {"cpu": 0, "cuda": 2**14}
-"""In a batch of several windows. whisper-small then needs under 1 GB of a GPU."""
-MOST_SCORES = 2**20
-"""Attention scores at a time: about what the processor's cache holds."""
-Layer = Callable[[Tensor], Tensor]
+"""In a batch of several windows. whisper-small then needs under 1 GB of a GPU.
+
+A CPU takes one window, as int8 gives all the rows of a batch one scale.
+"""
 Reader = Callable[[str], Tensor]
-
-
-class Kernels(NamedTuple):
-    """How the products are computed."""
-
-    dtype: torch.dtype
-    linear: Callable[[Tensor, Tensor, bool], Layer]
-    attend: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 class Block:
     def __init__(self, read: Reader, name: str, heads: int, kernels: Kernels) -> None:
-        attention, self.heads = f"{name}.self_attn", heads
-        dtype, self.attend = kernels.dtype, kernels.attend
+        attention, self.heads, self.attend = f"{name}.self_attn", heads, kernels.attend
         query, value = (read(f"{attention}.{part}_proj.bias") for part in "qv")
         scale = (len(query) // heads) ** -0.5
         weights = [read(f"{attention}.{part}_proj.weight") for part in "qkv"]
-        weight = torch.cat([part.to(dtype) for part in (weights[0] * scale, *weights[1:])])
+        weight = torch.cat([weights[0] * scale, *weights[1:]])
         bias = torch.cat([query * scale, torch.zeros_like(query), value])
-        self.attention_norm = _layer_norm(read, f"{attention}_layer_norm")
-        self.query_key_value = kernels.linear(weight, bias.to(dtype), False)
-        self.attention_out = _linear(read, f"{attention}.out_proj", kernels)
-        self.mlp_norm = _layer_norm(read, f"{name}.final_layer_norm")
-        self.expand = _linear(read, f"{name}.fc1", kernels, gelu=True)
-        self.contract = _linear(read, f"{name}.fc2", kernels)
+        norm = _weights(read, f"{attention}_layer_norm")
+        self.query_key_value = kernels.normed_linear(norm, weight, bias)
+        self.attention_out = kernels.linear(*_weights(read, f"{attention}.out_proj"))
+        norm = _weights(read, f"{name}.final_layer_norm")
+        self.expand = kernels.normed_linear(norm, *_weights(read, f"{name}.fc1"), gelu=True)
+        self.contract = kernels.linear(*_weights(read, f"{name}.fc2"))
 
     def __call__(self, states: Tensor, padding: Tensor | None, bias: Tensor) -> "Output":
         """`padding` holds the keys and values after a clip's end, and `bias` weighs every key."""
-        projected = self.query_key_value(self.attention_norm(states))
+        projected = self.query_key_value(states)
         shape = (bias.shape[0], -1, 3, self.heads, states.shape[1] // self.heads)
         heads = projected.view(*shape).permute(2, 0, 3, 1, 4)
         key, value = heads[1:] if padding is None else torch.cat([heads[1:], padding], dim=3)
         attended = self.attend(heads[0], key, value, bias).reshape(*states.shape)
         states = states + self.attention_out(attended)
-        activations = self.expand(self.mlp_norm(states))
+        activations = self.expand(states)
         finish = cache(lambda: states + self.contract(activations))
         return Output(activations, attended, heads[1:], finish)
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
-    """Two plain products, which on a CPU take half the time of torch's fused attention."""
-    scores = (query @ key.mT).add_(bias)
-    return (scores.softmax(dim=3) @ value).transpose(1, 2)
-
-
-def _attend_in_turns(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
-    windows, heads, rows, width = query.shape
-    step = max(1, MOST_SCORES // (windows * rows * key.shape[2]))
-    attended = query.new_empty(windows, rows, heads, width)
-    for first in range(0, heads, step):
-        some = slice(first, first + step)
-        attended[:, :, some] = _attend(query[:, some], key[:, some], value[:, some], bias)
-    return attended
-
-
-def _attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
-    # cuDNN's kernel would be compiled anew for each shape of batch.
-    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-        attended = functional.scaled_dot_product_attention(query, key, value, bias, scale=1.0)
-    return attended.transpose(1, 2)
-
-
-ATTENTION = {"cpu": _attend_in_turns, "cuda": _attend_fused}
 
 
 class Output(NamedTuple):
@@ -113,7 +76,7 @@ class Output(NamedTuple):
     keys_and_values: Tensor
     finish: Callable[[], Tensor]
 
-    @property  # Python 3.11's cached_property would let only one thread compute at a time.
+    @property
     def states(self) -> Tensor:
         """Computed on demand, as the last block's often goes unread."""
         return self.finish()
@@ -129,9 +92,8 @@ class Encoder:
         self, model: Pretrained, depth: int, precision: str, portable: bool = False
     ) -> None:
         self.device = torch.device("cpu") if portable else pick_device()
-        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
-        products = (plain_linear, _attend) if portable else (linear, ATTENTION[self.device.type])
-        kernels = Kernels(self.dtype, *products)
+        kernels = Kernels(self.device, precision, portable)
+        self.dtype = kernels.dtype
         stored, config = model.tensors("model."), model.config
 
         def read(name: str) -> Tensor:
@@ -144,10 +106,9 @@ class Encoder:
         positions = read("embed_positions.weight")
         self.positions = functional.pad(positions, (0, 0, 0, ROW_STEP))
         self.most_samples = 2 * HOP * len(positions)
-        self.convolutions = [_linear(read, "conv1", kernels, gelu=True)]
-        if precision == "int8":  # In the first convolution it would gain little and err much.
-            kernels = kernels._replace(linear=int8_linear)
-        self.convolutions.append(_linear(read, "conv2", kernels, gelu=True))
+        self.convolutions = [
+            kernels.in_floats(*_weights(read, name), gelu=True) for name in ("conv1", "conv2")
+        ]
         heads = config["encoder_attention_heads"]
         self.blocks = [Block(read, f"layers.{n}", heads, kernels) for n in range(depth)]
         self.attend_to(np.zeros((depth, 2, heads, 0, config["d_model"] // heads)))
@@ -262,11 +223,5 @@ def _by_window(rows: Tensor, batch: Batch) -> Tensor:
     return rows.reshape(batch.frames.shape[0], -1, rows.shape[1])
 
 
-def _linear(read: Reader, name: str, kernels: Kernels, gelu: bool = False) -> Layer:
-    weight, bias = read(f"{name}.weight").flatten(1), read(f"{name}.bias")
-    return kernels.linear(weight.to(kernels.dtype), bias.to(kernels.dtype, copy=True), gelu)
-
-
-def _layer_norm(read: Reader, name: str) -> Layer:
-    weight, bias = read(f"{name}.weight").clone(), read(f"{name}.bias").clone()
-    return lambda states: functional.layer_norm(states, weight.shape, weight, bias)
+def _weights(read: Reader, name: str) -> tuple[Tensor, Tensor]:
+    return read(f"{name}.weight"), read(f"{name}.bias")

@@ -71,7 +71,7 @@ def test_a_shorter_precision_stays_close_and_is_recorded(model, precision):
         ("", "float32", "float32"),
         ("int8", "int8", "int8"),
         ("bfloat16", "bfloat16", "bfloat16"),
-        ("int8 bfloat16", "bfloat16", "int8"),
+        ("int8 bfloat16", "int8", "int8"),
     ],
 )
 def test_the_precision_follows_the_hardware(model, monkeypatch, has, auto, int8):
@@ -124,7 +124,7 @@ def test_a_gpus_batches_give_each_clip_the_values_it_has_alone(model, kind, monk
     alone = [group.load()(plain(samples)) for _, samples in clips]
 
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
-    for table in (whisper.SECONDS_AT_ONCE, whisper_encoder.MOST_ROWS, whisper_encoder.ATTENTION):
+    for table in (whisper.SECONDS_AT_ONCE, whisper_encoder.MOST_ROWS, whisper_kernels.ATTENTION):
         monkeypatch.setitem(table, "cpu", table["cuda"])
     monkeypatch.setitem(whisper_encoder.MOST_ROWS, "cpu", 2000)
     shapes, layers = [], whisper_encoder.Encoder.layers
