@@ -6,8 +6,7 @@ name is not ASCII. The library beneath it does neither.
 
 import ctypes
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -46,16 +45,23 @@ class SmileGroup(FeatureGroup):
     def load(self) -> Extractor:
         # The library's first start fills tables that all threads share.
         _names(self.feature_set)
-        return partial(_functionals, self.feature_set)
+        return partial(_functionals, self.feature_set, [])
 
 
-def _functionals(feature_set: str, samples: np.ndarray) -> np.ndarray:
+def _functionals(feature_set: str, idle: list["OpenSMILE"], samples: np.ndarray) -> np.ndarray:
+    """Resetting an `idle` instance builds its components anew, in half the time of starting one."""
+    try:
+        smile = idle.pop()
+    except IndexError:
+        smile = _start(feature_set)
     rows: list[np.ndarray] = []
-    with _started(feature_set) as smile:
-        smile.external_sink_set_callback(SINK, lambda row: rows.append(row.copy()))
-        smile.external_audio_source_write_data(SOURCE, _pcm(samples))
-        smile.external_audio_source_set_eoi(SOURCE)
-        smile.run()
+    smile.external_sink_set_callback(SINK, lambda row: rows.append(row.copy()))
+    smile.external_audio_source_write_data(SOURCE, _pcm(samples))
+    smile.external_audio_source_set_eoi(SOURCE)
+    smile.run()
+    smile.reset()
+    smile._callbacks.clear()
+    idle.append(smile)
     return np.nan_to_num(rows[0], posinf=0, neginf=0)
 
 
@@ -68,14 +74,13 @@ def _pcm(samples: np.ndarray) -> bytes:
 
 @cache
 def _names(feature_set: str) -> tuple[str, ...]:
-    with _started(feature_set) as smile:
-        count = smile.external_sink_get_num_elements(SINK)
-        return tuple(smile.external_sink_get_element_name(SINK, i) for i in range(count))
+    smile = _start(feature_set)
+    count = smile.external_sink_get_num_elements(SINK)
+    return tuple(smile.external_sink_get_element_name(SINK, i) for i in range(count))
 
 
-@contextmanager
-def _started(feature_set: str) -> Iterator["OpenSMILE"]:
-    """An instance for one clip: `OpenSMILE.initialize`, with paths in the system's encoding."""
+def _start(feature_set: str) -> "OpenSMILE":
+    """`OpenSMILE.initialize`, with paths in the system's encoding."""
     from opensmile import FeatureSet
     from opensmile.core import lib
 
@@ -85,11 +90,9 @@ def _started(feature_set: str) -> Iterator["OpenSMILE"]:
     flat = lib.c_char_p_arr([os.fsencode(part) for part in options])
     smile = lib.OpenSMILE()
     smile._smileobj, smile._callbacks = lib.smileapi.smile_new(), []
-    try:
-        quiet = (0, False, False, ctypes.c_void_p())
-        smile._check_smile_result(
-            lib.smileapi.smile_initialize(smile._smileobj, config, len(INCLUDES), flat, *quiet)
-        )
-        yield smile
-    finally:
-        smile.free()
+    weakref.finalize(smile, lib.smileapi.smile_free, smile._smileobj).atexit = False
+    quiet = (0, False, False, ctypes.c_void_p())
+    smile._check_smile_result(
+        lib.smileapi.smile_initialize(smile._smileobj, config, len(INCLUDES), flat, *quiet)
+    )
+    return smile

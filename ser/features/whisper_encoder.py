@@ -93,7 +93,7 @@ class Encoder:
     ) -> None:
         self.device = torch.device("cpu") if portable else pick_device()
         kernels = Kernels(self.device, precision, portable)
-        self.dtype = kernels.dtype
+        self.dtype, self.summed = kernels.dtype, kernels.summed
         stored, config = model.tensors("model."), model.config
 
         def read(name: str) -> Tensor:
@@ -150,7 +150,7 @@ class Encoder:
     def batch_means(self, batch: Batch, of: tuple[str, ...]) -> Tensor:
         heard = batch.frames[:, None, ::2]
         parts = (getattr(output, name) for output in self.layers(batch) for name in of)
-        sums = [heard.to(part.dtype) @ _by_window(part, batch) for part in parts]
+        sums = [self.summed(_by_window(part, batch), heard) for part in parts]
         return (torch.cat(sums, dim=2).float() / heard.sum(dim=2)[:, None])[:, 0]
 
     def layers(self, batch: Batch) -> Iterator[Output]:

@@ -27,6 +27,7 @@ class Kernels:
         is_short = precision == "bfloat16" or (self.in_int8 and has_bfloat16(device))
         self.dtype = torch.bfloat16 if is_short else torch.float32
         self.attend = _attend if portable else ATTENTION[device.type]
+        self.summed = _summed if portable else SUMS[device.type]
         self._linear = plain_linear if portable else linear
 
     def in_floats(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> Layer:
@@ -69,4 +70,16 @@ def _attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Te
     return attended.transpose(1, 2)
 
 
+def _summed(rows: Tensor, heard: Tensor) -> Tensor:
+    """The sum of each window's rows, without those that `heard` marks as filler."""
+    return heard.to(rows.dtype) @ rows
+
+
+def _summed_in_turns(rows: Tensor, heard: Tensor) -> Tensor:
+    """A CPU is slow at products with a single row."""
+    pairs = zip(rows, heard.count_nonzero(dim=2).flatten().tolist(), strict=True)
+    return torch.stack([own[:count].float().sum(dim=0, keepdim=True) for own, count in pairs])
+
+
 ATTENTION = {"cpu": _attend_in_turns, "cuda": _attend_fused}
+SUMS = {"cpu": _summed_in_turns, "cuda": _summed}

@@ -79,6 +79,12 @@ def test_any_clip_gives_finite_values(group, length, level, gap):
 
 
 @each_group
+def test_a_clip_leaves_nothing_behind_for_the_next(group):
+    extract, clips = group.load(), [voice(9000, 300), voice(2000) * 0, voice(5000, 90) / 100]
+    np.testing.assert_array_equal(list(map(extract, clips)), [group.load()(c) for c in clips])
+
+
+@each_group
 def test_threads_give_the_same_values(group):
     extract, clips = group.load(), [voice(4000 + 300 * i, 100 + 10 * i) for i in range(16)]
     with ThreadPoolExecutor(8) as pool:

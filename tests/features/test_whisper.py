@@ -11,7 +11,7 @@ from ser.compute import device
 from ser.corpora.synthetic import speak
 from ser.errors import SerError
 from ser.extraction.extract import extract
-from ser.features import whisper, whisper_encoder, whisper_frames, whisper_inner
+from ser.features import whisper, whisper_encoder, whisper_frames, whisper_inner, whisper_kernels
 from tests.projects import tiny_whisper
 
 
@@ -81,6 +81,23 @@ def test_the_precision_follows_the_hardware(model, monkeypatch, has, auto, int8)
     assert whisper.Group(model, "int8").record()["precision"] == int8
 
 
+@pytest.mark.parametrize(
+    ("made_in", "has", "runs_in"),
+    [
+        ("int8", "int8 bfloat16", "int8"),
+        ("int8", "bfloat16", "bfloat16"),
+        ("float32", "int8 bfloat16", "bfloat16"),
+        ("bfloat16", "int8", "float32"),
+    ],
+)
+def test_a_model_trained_in_floats_keeps_the_fastest_floats(
+    model, monkeypatch, made_in, has, runs_in
+):
+    monkeypatch.setattr(device, "has_int8", lambda _: "int8" in has)
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: "bfloat16" in has)
+    assert whisper.Group(model).as_trained({"precision": made_in}).record()["precision"] == runs_in
+
+
 def test_frames_are_the_middle_layer_in_runs_of_four(model):
     samples = speak("sadness", 1, 1, 1.7)
     states = reference(model, samples)[0][0]
@@ -124,7 +141,7 @@ def test_a_gpus_batches_give_each_clip_the_values_it_has_alone(model, kind, monk
     alone = [group.load()(plain(samples)) for _, samples in clips]
 
     monkeypatch.setenv("SER_CACHE", str(tmp_path))
-    for table in (whisper.SECONDS_AT_ONCE, whisper_encoder.MOST_ROWS, whisper_kernels.ATTENTION):
+    for table in (whisper.SECONDS_AT_ONCE, whisper_kernels.ATTENTION, whisper_kernels.SUMS):
         monkeypatch.setitem(table, "cpu", table["cuda"])
     monkeypatch.setitem(whisper_encoder.MOST_ROWS, "cpu", 2000)
     shapes, layers = [], whisper_encoder.Encoder.layers
