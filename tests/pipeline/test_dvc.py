@@ -38,7 +38,8 @@ class Checkout:
 
     def stages_run(self, *arguments):
         """Less the two that look for changes every time."""
-        ran = re.findall(r"Running stage '(.+)'", self.run("dvc", *arguments))
+        self.output = self.run("dvc", *arguments)
+        ran = re.findall(r"Running stage '(.+)'", self.output)
         assert ran[0] == "installed" and "fetch" in ran
         return [name for name in ran if name not in ("installed", "fetch")]
 
@@ -101,14 +102,11 @@ def test_dropout_reruns_only_the_networks_and_going_back_trains_nothing(checkout
     assert {name.partition(".")[0] for name in changed.get("metrics/headline.json", [])} <= moved
     assert "fusion: " in checkout.run("python", "-m", "ser", "compare", "HEAD", "wetter")
 
-    assert checkout.stages_run("exp", "run", "-S", "model.dropout=0.1") == ["evaluate", "export"]
+    back = ["-S", "model.dropout=0.1", "-S", "export.system=baseline"]
+    assert checkout.stages_run("exp", "run", *back) == ["evaluate", "export"]
     assert checkout.summary() == before
-
-
-def test_a_run_ends_with_the_scores_and_the_paths(checkout):
-    output = checkout.run("dvc", "exp", "run", "-S", "export.system=baseline")
-    assert re.findall(r"Running stage '(.+)'", output)[-1] == "export"
-    last, uar = output.rpartition("Running stage")[2], checkout.summary()["fusion"]["uar"]
+    # A run ends with the scores and the paths.
+    last, uar = checkout.output.rpartition("Running stage")[2], before["fusion"]["uar"]
     assert re.search(rf"fusion +{uar:.1%}", last) and ": synthetic. " in last
     assert "Report: metrics/report.html\nModel (baseline): data/model\n" in last
 
@@ -160,7 +158,7 @@ def test_a_clone_that_pulls_has_nothing_to_run(finished, tmp_path):
     finished.run("dvc", "remote", "add", "--local", "folder", str(tmp_path / "remote"))
     finished.run("dvc", "push", "--remote", "folder")
     finished.run("git", "clone", "--quiet", ".", str(tmp_path / "clone"))
-    clone = Checkout(tmp_path / "clone")
+    clone = Checkout(tmp_path / "clone", quick=True)
     clone.run("dvc", "remote", "add", "--default", "folder", str(tmp_path / "remote"))
     clone.run("dvc", "pull")
     assert clone.stages_run("repro") == []
