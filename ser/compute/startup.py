@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,12 +19,18 @@ def tune_process() -> None:
     # Importing torch makes a million lasting objects. Searching them for garbage, while they load
     # and again and again at exit, takes a second.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_freeze)
     atexit.register(gc.collect)  # It runs first.
     # Large tensors otherwise cost a page fault for every 4 kB, each time that they are allocated.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # Looking for pydantic's plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+
+
+def _freeze() -> None:
+    # Triton comes with PyPI's torch. At exit it would list its frozen objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def owns_process() -> bool:

@@ -22,7 +22,7 @@ def test_scores_equal_scikit_learn(clips):
     outcomes = metrics.Outcomes(labels, predicted)
     tally, present = outcomes.pooled(), np.isin(outcomes.classes, labels)
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
-        labels, predicted, labels=sorted(set(labels)), zero_division=0
+        labels, predicted, labels=sorted(set(labels)), average=None, zero_division=0
     )
     assert tally.recall[present] == pytest.approx(recall)
     assert tally.precision[present] == pytest.approx(precision)
