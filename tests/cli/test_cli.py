@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tomllib
 from importlib.util import find_spec
 
