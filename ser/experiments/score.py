@@ -59,7 +59,8 @@ def score(
     """Leaves out the classes that the model lacks, and the clips that it was trained on."""
     possible = model.limited_to(classes)
     pool = [_listed(source, key, model) for key, source in {"": corpus, **corpus.more}.items()]
-    found = survey(pool, corpus.classes, speaker_folds=False)
+    # Prediction detects speech itself.
+    found = survey(pool, corpus.classes, speaker_folds=False, detect=False)
     refuse_bad_clips(found, corpus.skip_bad)
     notes = [line for listing in pool for line in listing.record["account"]]
     notes += [f"Skipped: {problem}" for problem in found.problems]

@@ -60,13 +60,16 @@ class Measured:
     has_speech: bool = False
 
 
-def measure(clips: pd.DataFrame) -> pd.DataFrame:
-    """Add the fields of `Measured` to a listing's clips and their `root`."""
+def measure(clips: pd.DataFrame, detect: bool = True) -> pd.DataFrame:
+    """Add the fields of `Measured` to a listing's clips and their `root`.
+
+    Unless it is to `detect` speech, every clip is taken to have some.
+    """
     cache = _cache()
     by_file = defaultdict(list)
     for cut in sorted(_cuts(clips), key=lambda cut: (not cut.is_whole_file, cut.start)):
         by_file[cut.file, cut.channel].append(cut)
-    files = parallel_map(lambda cuts: _measure_file(cuts, cache), by_file.values())
+    files = parallel_map(lambda cuts: _measure_file(cuts, cache, detect), by_file.values())
     results = [vars(clip) for file in progress(files, "Decoding", len(by_file)) for clip in file]
     return clips.merge(pd.DataFrame(results), on="id")
 
@@ -91,12 +94,14 @@ def _cuts(clips: pd.DataFrame) -> Iterator[Cut]:
         yield Cut(clip.id, Path(clip.root, clip.path), clip.name, clip.sha256, start, end, channel)
 
 
-def _measure_file(cuts: list[Cut], cache: Cache) -> list[Measured]:
-    measured = {cut: _measure(cut, arrays) for cut in cuts if (arrays := cache.get(cut.key))}
+def _measure_file(cuts: list[Cut], cache: Cache, detect: bool) -> list[Measured]:
+    measured = {
+        cut: _measure(cut, arrays, detect) for cut in cuts if (arrays := cache.get(cut.key))
+    }
     missing, problem = [cut for cut in cuts if cut not in measured], ""
     try:
         for cut, arrays in zip(missing, _decode(missing, cache), strict=False):
-            measured[cut] = _measure(cut, arrays)
+            measured[cut] = _measure(cut, arrays, detect)
     except SerError as error:
         # The manifest's record must hold no path of this machine.
         problem = str(error).replace(str(cuts[0].file), cuts[0].name)
@@ -125,7 +130,7 @@ def _decode(cuts: list[Cut], cache: Cache) -> Iterator[Arrays]:
         yield arrays
 
 
-def _measure(cut: Cut, arrays: Arrays) -> Measured:
+def _measure(cut: Cut, arrays: Arrays, detect: bool) -> Measured:
     signal = arrays["signal"]
     lost = [Loss(*fields) for fields in json.loads(arrays["losses"].tobytes())]
     duration = len(signal) / decoding.RATE
@@ -145,5 +150,5 @@ def _measure(cut: Cut, arrays: Arrays) -> Measured:
         decoding.check_clip(signal, name)
     except SerError as error:
         return Measured(cut.id, problem=str(error))
-    has_speech = bool(speech_frames(signal).any())
+    has_speech = not detect or bool(speech_frames(signal).any())
     return Measured(cut.id, decoding.digest(signal), duration, note=note, has_speech=has_speech)

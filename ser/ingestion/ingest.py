@@ -92,7 +92,9 @@ def list_source(given: Source, key: str = "") -> Listing:
     return Listing(key or source.name, root, *list_corpus(root, source))
 
 
-def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds: bool) -> Survey:
+def survey(
+    pool: list[Listing], classes: Mapping[str, str | None], speaker_folds: bool, detect: bool = True
+) -> Survey:
     """Join the listings, map their classes, decode every clip that remains and find the twins."""
     parts, problems, notes = [], [], []
     for listing in pool:
@@ -105,7 +107,7 @@ def survey(pool: list[Listing], classes: Mapping[str, str | None], speaker_folds
     clips, unknown = spell_attributes(clips)
     notes += unknown + check_scales(clips)
     label_notes = notes.copy()
-    clips = measure(clips)
+    clips = measure(clips, detect)
     bad = clips["problem"] != ""
     good = clips[~bad].sort_values(["audio_hash", "id"], ignore_index=True)
     notes += sorted(set(good["note"]) - {""})
