@@ -69,8 +69,9 @@ stages:
     desc: The frames that SCBAMM reads.
     cmd: python -m ${stages}.extract_frames
     deps: [data/audio.parquet, data/installed/extract_frames.txt]
-    params: [systems.scbamm, scbamm.input, features.whisper, features.encoder, audio]
-    outs: [data/features/frames.parquet]
+    params: [systems.scbamm, scbamm.input, scbamm.profile, scbamm.quick.copies,
+      scbamm.thorough.copies, scbamm.paper.copies, features.whisper, features.encoder, audio]
+    outs: [data/features/frames.parquet, data/voices]
 
   extract_copies:
     desc: What `best` reads, from each clip and from degraded copies of it.
@@ -137,7 +138,7 @@ stages:
   scbamm:
     desc: Convolution, skip, masked BiLSTM and attention, on frames.
     cmd: python -m ${stages}.train scbamm
-    deps: [data/manifest.parquet, data/folds.parquet, data/features/frames.parquet,
+    deps: [data/manifest.parquet, data/folds.parquet, data/features/frames.parquet, data/voices,
       data/installed/scbamm.txt]
     params: [systems.scbamm, scbamm, model, seed]
     outs: [data/checkpoints/scbamm, data/curves/scbamm.csv, data/predictions/scbamm.parquet,

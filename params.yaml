@@ -56,70 +56,97 @@ baseline:
 
 branches:
   enabled: true
+  hidden: {}
+  squash: true
   width: 128
-  hidden:
-    is10: [256]
-    mfcc: [192]
+  components: 400
 
 pretrain:
+  optimizer: adamw  # adamw, sgd, rmsprop, muon
+  epochs: 10
+  batch_size: 64
+  learning_rate: 0.0005
   kind: dae  # dae, ae, shla, none
   corruption: 0.2
   test_weight: 1.0
   decoder_l1: 0.000001
   encoder_l2: 0.00001
   unlabelled: data/unset
-  optimizer: adamw  # adamw, sgd, rmsprop
-  epochs: 10
-  batch_size: 64
-  learning_rate: 0.0005
 
 finetune:
-  optimizer: adamw
+  optimizer: adamw  # adamw, sgd, rmsprop, muon
   epochs: 20
   batch_size: 64
-  learning_rate: 0.001
+  learning_rate: 0.003
+  noise: 0.7
+  weigh_groups: true
 
 fusion:
-  layers: [256, 256, 1024]
-  optimizer: adamw
+  optimizer: adamw  # adamw, sgd, rmsprop, muon
   epochs: 10
   batch_size: 64
   learning_rate: 0.0005
+  layers: [1024]
+  noise: 2.0
 
 svm:
+  c: [1, 10, 0.1, 0.01, 0.001]
   classifier: svm  # svm, knn, logistic, forest
   kernels: [linear, rbf, poly]
-  c: [1, 10, 0.1, 0.01, 0.001]
   gamma: [0.5, 2, 8, 0.03, 0.001]
 
 scbamm:
   variant: scbamm  # scbamm, scbam, cbam
   input: frames  # frames, whisper, encoder, mfcc_stats
-  profile: quick  # quick, paper
+  profile: quick  # quick, thorough, paper
   quick:
-    width: 128
-    lstm_units: 48
-    step_ms: 40
-    normalization: fold  # fold, utterance
-    optimizer: rmsprop
+    optimizer: muon  # adamw, sgd, rmsprop, muon
     epochs: 20
     batch_size: 32
-    learning_rate: 0.002
+    learning_rate: 0.008
+    width: 64
+    lstm_units: 32
+    step_ms: 80
+    normalization: fold  # fold, utterance
     decay: true
     label_smoothing: 0.1
     calibrate: true
+    copies: 0
+    crop_ms: 1600
+    offset: 0.3
+    masking: 0.1
+  thorough:
+    optimizer: muon  # adamw, sgd, rmsprop, muon
+    epochs: 80
+    batch_size: 32
+    learning_rate: 0.008
+    width: 80
+    lstm_units: 40
+    step_ms: 50
+    normalization: fold  # fold, utterance
+    decay: true
+    label_smoothing: 0.1
+    calibrate: true
+    copies: 2
+    crop_ms: 1600
+    offset: 0.2
+    masking: 0.1
   paper:
-    width: 512
-    lstm_units: 128
-    step_ms: 10
-    normalization: utterance
-    optimizer: rmsprop
+    optimizer: rmsprop  # adamw, sgd, rmsprop, muon
     epochs: 100
     batch_size: 32
     learning_rate: 0.001
+    width: 512
+    lstm_units: 128
+    step_ms: 10
+    normalization: utterance  # fold, utterance
     decay: false
     label_smoothing: 0.0
     calibrate: false
+    copies: 0
+    crop_ms: 0
+    offset: 0.0
+    masking: 0.0
 
 best:
   groups: [whisper_inner]

@@ -5,14 +5,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import memory, release, scale, speed
+from benchmarks import gpu_check, memory, release, scale, speed
 from benchmarks.bench import Bench
 from benchmarks.timing import machine
 from ser.core.text import markdown_table
 from ser.errors import messages_only
 
 DEFAULT_PARTS = {**speed.PARTS, "release": release.rows}
-PARTS = {**DEFAULT_PARTS, "scale": scale.rows, "memory": memory.rows}
+PARTS = {**DEFAULT_PARTS, "scale": scale.rows, "memory": memory.rows, "gpu": gpu_check.rows}
 AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -24,7 +24,7 @@ AVX2 = {
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all but the last two"
+        "parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all but the last three"
     )
     parser.add_argument(
         "--cut-short", action="store_true", help="stop nkululeko once it has clearly lost"

@@ -71,7 +71,7 @@ def scbamm(data: str, folds: str, epochs: str) -> float:
     profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))
 
     def job(part: Any) -> Any:
-        return fit(part[0], 10, part[1], "scbamm", profile, 0.1, 0)
+        return fit([part[0]], 10, part[1], "scbamm", profile, 0.1, 0)
 
     return _seconds(lambda: list(parallel_map(job, parts, Work("all", fits=len(parts)))))
 

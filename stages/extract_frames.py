@@ -1,9 +1,11 @@
-"""Extract the frames that SCBAMM reads."""
+"""Extract the frames that SCBAMM reads, from each clip and from its copies in other voices."""
 
 from ser.core import layout
 from ser.core.params import Params
 
 from . import run, skip
+
+PROFILES = ("quick", "thorough", "paper")
 
 
 def main(params: Params) -> None:
@@ -19,9 +21,12 @@ def main(params: Params) -> None:
     from ser.audio.settings import AudioSettings
     from ser.extraction.extract import extract_table
     from ser.extraction.plan import frame_group
+    from ser.extraction.voices import extract_voices
 
-    prepare, table = Preprocessed(params.get("audio", AudioSettings)), layout.DATA / layout.FRAMES
-    extract_table(frame_group(params), prepare, layout.DATA / layout.AUDIO, table)
+    group, audio, data = frame_group(params), params.get("audio", AudioSettings), layout.DATA
+    extract_table(group, Preprocessed(audio), data / layout.AUDIO, data / layout.FRAMES)
+    copies = {name: params.get(f"scbamm.{name}.copies", int) for name in PROFILES}
+    extract_voices(data, group, copies[params.choice("scbamm.profile")], audio)
 
 
 if __name__ == "__main__":

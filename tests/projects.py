@@ -35,6 +35,7 @@ TINY = {
     "svm.gamma": [0.5],
     "scbamm.quick.width": 16,
     "scbamm.quick.lstm_units": 8,
+    "scbamm.quick.step_ms": 40,
     "scbamm.quick.epochs": 6,
     "scbamm.quick.batch_size": 12,
     "scbamm.quick.learning_rate": 0.01,

@@ -1,5 +1,6 @@
 """Scaling, search and fit of the classifier that ends the baseline and the fusion system."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,23 @@ from ser.splits.targets import Targets
 
 Choice = tuple[Any, np.ndarray]
 """A setting, and a temperature that suits only features that were not fitted to the labels."""
+Scaling = Callable[[Matrix], State]
 INNER_FOLDS = 3
 MOST_SEARCHED = 2000
 """A search on a larger training part scores a sample of this many clips."""
 
 
-def search(values: Matrix, targets: Targets, settings: SvmSettings, seed: int) -> Choice:
+def search(
+    values: Matrix,
+    targets: Targets,
+    settings: SvmSettings,
+    seed: int,
+    scaling: Scaling = fit_scaler,
+) -> Choice:
     """The first setting with the highest UAR on speaker-disjoint folds inside the training part."""
     sample = targets.sample(MOST_SEARCHED, seed)
     values, targets = values[sample], targets[sample]
-    scaled = _unit(fit_scaler(values), values)
+    scaled = _unit(scaling(values), values)
     if settings.classifier == "svm":
         candidates, held_scores = svm.grid(settings), svm.held_scorer(scaled, targets)
     else:
@@ -47,8 +55,15 @@ def search(values: Matrix, targets: Targets, settings: SvmSettings, seed: int) -
     return chosen, fit_temperature(scores, held.labels)
 
 
-def fit(values: Matrix, targets: Targets, kind: str, setting: Any, seed: int) -> State:
-    scaler = fit_scaler(values)
+def fit(
+    values: Matrix,
+    targets: Targets,
+    kind: str,
+    setting: Any,
+    seed: int,
+    scaling: Scaling = fit_scaler,
+) -> State:
+    scaler = scaling(values)
     scaled = Lazy(lambda rows: _unit(scaler, values[rows]), values.shape)
     if kind == "svm":
         state = svm.fit(scaled, targets, setting, seed)

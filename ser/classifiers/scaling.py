@@ -24,6 +24,14 @@ def fit_scaler(*parts: Matrix) -> State:
     return {"mean": mean.astype(np.float32), "gain": gain.astype(np.float32)}
 
 
+def fit_common_scaler(values: Matrix) -> State:
+    """One gain for all values, so that a network's quiet units stay quiet."""
+    scaler = fit_scaler(values)
+    varying = scaler["gain"][scaler["gain"] > 0].astype(np.float64)
+    gain = np.sqrt(len(scaler["gain"]) / np.sum(varying**-2)) if len(varying) else 0
+    return scaler | {"gain": np.full_like(scaler["gain"], gain)}
+
+
 def scale(scaler: State, values: np.ndarray) -> np.ndarray:
     """Z-scores, bounded so that one value that barely varied in training cannot decide a label."""
     scaled = values - scaler["mean"]

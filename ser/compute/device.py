@@ -40,7 +40,7 @@ def on_host(results: Iterable[torch.Tensor]) -> list[np.ndarray]:
     """Copy each result as it is made, and wait for a GPU only once, after the last."""
     copies, gpus = [], set()
     for result in results:
-        copies.append(result.to("cpu", non_blocking=True))
+        copies.append(result.to("cpu", non_blocking=result.is_cuda))
         if result.is_cuda:
             gpus.add(result.device)
     for gpu in gpus:
@@ -54,7 +54,7 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         # torch's own check asks the thread's current GPU, whichever one is meant.
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= 8
-    return cpu_has_bfloat16()
+    return device.type == "cpu" and cpu_has_bfloat16()
 
 
 def has_int8(device: torch.device) -> bool:
@@ -64,6 +64,9 @@ def has_int8(device: torch.device) -> bool:
 @cache
 def _choose(setting: str, count: int) -> torch.device:
     gpus = [f"cuda:{number}" for number in range(count)]
+    if setting == "mps" and torch.backends.mps.is_available():
+        print("Using Apple's GPU, on which ser has never been tried.", file=sys.stderr)
+        return torch.device("mps")
     if setting == "cpu" or not (setting or gpus):
         return torch.device("cpu")
     wanted = [gpu for gpu in gpus if setting in ("", "cuda", gpu)]

@@ -12,6 +12,7 @@ import numpy as np
 
 from ser.compute import parallel
 from ser.compute.cluster import cluster_address, on_cluster
+from ser.compute.gpu_mode import uses_graphs
 from ser.compute.parallel import Pool, Submit, done, processes, worker_count
 from ser.compute.torch_internals import use_one_core
 
@@ -47,7 +48,7 @@ class Work:
         if self.torch == "none" or not (on_gpu := _free_gpu_memory()):
             return partial(processes, workers=min(most, worker_count()))
         most = min(most, _room(on_gpu, GPU_BYTES + self.memory // 2))
-        if self.torch == "all":
+        if self.torch == "all" and uses_graphs():
             from ser.compute.gpu_streams import streams
 
             return partial(streams, workers=min(most, worker_count(GPU_STREAMS), GPU_STREAMS))

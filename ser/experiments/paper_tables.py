@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+PAPERS_CHAIN = (
+    "branches.squash=false", "branches.components=0", "finetune.noise=0",
+    "finetune.weigh_groups=false", "finetune.learning_rate=0.001", "fusion.noise=0",
+    "fusion.layers=[256,256,1024]",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Row:
@@ -24,6 +30,7 @@ def study_tables(name: str, groups: Sequence[str]) -> dict[str, list[Row]]:
             row("Logistic regression", "svm.classifier=logistic"),
             row("Random forest", "svm.classifier=forest"),
         ],
+        "Our recipe and the paper's": [row("Ours"), row("The paper's", *PAPERS_CHAIN)],
         "Each group alone, through its branch": [
             row("All groups, fused"),
             *(row(name, f"features.groups=[{name}]", "fusion.layers=[]") for name in groups),

@@ -157,6 +157,7 @@ def resolve_precision(precision: Precision, takes_int8: bool = False) -> Precisi
     from ser.compute.device import has_bfloat16, has_int8, pick_device
 
     device = pick_device()
-    if takes_int8 and has_int8(device):
+    # Beside bfloat16 it gains a sixth, and rounds ten times as much.
+    if takes_int8 and has_int8(device) and (precision == "int8" or not has_bfloat16(device)):
         return "int8"
     return "bfloat16" if has_bfloat16(device) else "float32"

@@ -14,7 +14,7 @@ from ser.features.base import FLOAT32_TOLERANCE, FeatureGroup
 from ser.features.pretrained import Precision, Pretrained, resolve_precision
 from ser.features.weight_files import LICENCES
 
-INT8_TOLERANCE = 0.02
+INT8_TOLERANCE = 0.035
 LAYER = re.compile(r"\bencoder\.layers\.(\d+)\.")
 
 

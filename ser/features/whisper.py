@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ser.features.whisper_encoder import Encoder
 
 PARAMETER = "features.whisper.model"
-SECONDS_AT_ONCE = {"cpu": 0, "cuda": 1200}
+SECONDS_AT_ONCE = {"cpu": 0, "cuda": 1200, "mps": 0}
 """A GPU needs many clips, to find batches of similar length among them."""
 
 

@@ -32,7 +32,7 @@ from ser.features.whisper_batches import (
 )
 from ser.features.whisper_kernels import Kernels
 
-MOST_ROWS = {"cpu": 0, "cuda": 2**14}
+MOST_ROWS = {"cpu": 0, "cuda": 2**14, "mps": 0}
 """In a batch of several windows. whisper-small then needs under 1 GB of a GPU.
 
 A CPU takes one window, as int8 gives all the rows of a batch one scale.

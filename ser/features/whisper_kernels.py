@@ -81,5 +81,5 @@ def _summed_in_turns(rows: Tensor, heard: Tensor) -> Tensor:
     return torch.stack([own[:count].float().sum(dim=0, keepdim=True) for own, count in pairs])
 
 
-ATTENTION = {"cpu": _attend_in_turns, "cuda": _attend_fused}
-SUMS = {"cpu": _summed_in_turns, "cuda": _summed}
+ATTENTION = {"cpu": _attend_in_turns, "cuda": _attend_fused, "mps": _attend}
+SUMS = {"cpu": _summed_in_turns, "cuda": _summed, "mps": _summed}

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ser.compute.gpu_mode import uses_graphs
+
 Step = Callable[..., Tensor]
 """Trains on a batch's tensors and returns the loss. No other value may vary between calls."""
 
@@ -17,9 +19,9 @@ _thread = threading.local()
 
 @contextmanager
 def on_device(step: Step, device: torch.device) -> Iterator[Step]:
-    """Yield `step` for batches in main memory. On a GPU, the block gets a stream of its own."""
-    if device.type != "cuda":
-        yield step
+    """Yield `step` for batches in main memory. With graphs, the block gets its own stream."""
+    if not (device.type == "cuda" and uses_graphs()):
+        yield lambda *batch: step(*(tensor.to(device) for tensor in batch))
         return
     with torch.cuda.device(device):
         # torch deals out 32 streams in a ring, and two fits at once must never get the same one.

@@ -15,7 +15,7 @@ class ModelSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Settings):
-    optimizer: Literal["adamw", "sgd", "rmsprop"] = "adamw"
+    optimizer: Literal["adamw", "sgd", "rmsprop", "muon"] = "adamw"
     epochs: int = setting(ge=1)
     batch_size: int = setting(ge=1)
     learning_rate: float = setting(gt=0, le=10)

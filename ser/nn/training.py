@@ -20,6 +20,8 @@ Batch = tuple[Tensor, ...]
 Trained = tuple[State, np.ndarray]
 """Weights, and the loss in each epoch."""
 LEAK = 0.01
+FEWEST_MIXED = 150_000
+"""A network with fewer weights loses more time in converting them than bfloat16 saves."""
 
 
 def train(
@@ -37,7 +39,8 @@ def train(
     torch.backends.cudnn.deterministic = True
     parameters: list[Tensor] = [*network.to(device).train().parameters()]
     rate = torch.tensor(schedule.learning_rate, dtype=torch.float32, device=device)
-    update, mixed = optimizer(schedule.optimizer, parameters, rate), has_bfloat16(device)
+    update = optimizer(schedule.optimizer, parameters, rate)
+    mixed = has_bfloat16(device) and sum(map(Tensor.numel, parameters)) >= FEWEST_MIXED
 
     def step(*batch: Tensor) -> Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
@@ -84,8 +87,13 @@ def class_loss(targets: Targets, smoothing: float = 0.0) -> Callable[[Tensor, Te
 
 
 def weights_of(network: nn.Module) -> State:
+    return halved({name: value.cpu().numpy() for name, value in network.state_dict().items()})
+
+
+def halved(weights: State) -> State:
     """Half precision halves every checkpoint. Predictions use these rounded weights too."""
-    state = {name: value.cpu().half().numpy() for name, value in network.state_dict().items()}
+    with np.errstate(over="ignore"):
+        state = {name: value.astype(np.float16) for name, value in weights.items()}
     if not all(np.isfinite(value).all() for value in state.values()):
         raise SerError("Training diverged. Lower this stage's learning_rate.")
     return state

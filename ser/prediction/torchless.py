@@ -35,6 +35,8 @@ def graph_extractors(features: list[BundledGroup], folder: Path) -> dict[str, Ex
         return None
     if not all(issubclass(GROUPS[each.group], whisper.Group) for each in features):
         return None
+    if any(each.made_with["precision"] == "int8" for each in features):
+        return None  # The graph is in floats, so a clip would score otherwise than in a batch.
     try:
         found = {each.group: _extractor(each, folder) for each in features}
     except (SerError, OSError):

@@ -18,6 +18,7 @@ BUNDLE_INDEX = "bundle.json"
 CONTENTS = {
     DATA / layout.FINGERPRINTS: ["*.txt", "groups/*.txt"],
     DATA / layout.COPIES: [SWITCHED_OFF, "*/[0-9]*.parquet"],
+    DATA / layout.VOICES: [SWITCHED_OFF, "[0-9]*.parquet"],
     DATA / layout.UNLABELLED: [SWITCHED_OFF, "*.parquet"],
     DATA / layout.CHECKPOINTS / "*": [SWITCHED_OFF, "all.safetensors", "fold-*.safetensors"],
     DATA / layout.MODEL: [

@@ -92,6 +92,7 @@ def _class_parts(
         "reliability": [charts.reliability(name, each) for name, each in own.items()],
         "curves": [charts.curve(stage, losses) for stage, losses in curves],
         "fusion": charts.fusion_view(data, manifest, classes),
+        "reliance": next((s.record["reliance"] for s in systems if "reliance" in s.record), {}),
         "spectra": listening.class_differences(data, manifest, classes),
         "attention": listening.attention(data, systems, classes),
         "mistakes": listening.mistakes(manifest, own),

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from ser.compute import device
+from ser.compute import device, work
+from ser.compute.gpu_streams import streams
 from ser.compute.parallel import processes
 from ser.compute.work import Work
 from ser.corpora.synthetic import speak
@@ -85,6 +86,27 @@ def test_a_named_device_that_cannot_be_used_is_an_error(gpus, monkeypatch, setti
         device.pick_device()
 
 
+def test_apples_gpu_is_used_only_when_named(gpus, monkeypatch, capsys):
+    gpus()
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert device.pick_device() == torch.device("cpu")
+    monkeypatch.setenv("SER_DEVICE", "mps")
+    assert device.pick_device() == torch.device("mps")
+    assert "never been tried" in capsys.readouterr().err
+
+
+def test_graphs_and_streams_are_a_choice(monkeypatch):
+    monkeypatch.setattr(work, "_free_gpu_memory", lambda: 10**11)
+    assert Work("all", fits=4).pool().keywords["start_method"] == "spawn"
+    with graphs.on_device(lambda batch: batch.device.type, torch.device("meta")) as run:
+        assert run(torch.ones(1)) == "meta"
+    monkeypatch.setenv("SER_GPU_TRAINING", "Graphs")
+    assert Work("all", fits=4).pool().func is streams
+    monkeypatch.setenv("SER_GPU_TRAINING", "fast")
+    with pytest.raises(SerError, match="eager or graphs"):
+        Work("all", fits=4).pool()
+
+
 def test_naming_the_cpu_tries_no_gpu(gpus, monkeypatch):
     gpus(KeyboardInterrupt("CUDA was started"))
     monkeypatch.setenv("SER_DEVICE", "cpu")
@@ -110,6 +132,7 @@ def test_a_fits_graphs_are_dropped_before_the_cache_is_emptied(monkeypatch):
     made, alive_when_emptied = [], []
     cuda = mock.Mock(device=nullcontext, stream=nullcontext)
     cuda.empty_cache = lambda: alive_when_emptied.append(made[0]() is not None)
+    monkeypatch.setenv("SER_GPU_TRAINING", "graphs")
     monkeypatch.setattr(graphs, "replayed", replayed)
     monkeypatch.setattr(graphs, "_thread", type(graphs._thread)())
     monkeypatch.setattr(torch, "cuda", cuda)

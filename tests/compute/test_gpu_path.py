@@ -1,4 +1,4 @@
-"""All of the GPU's way of training that a CPU can run. The last test needs a GPU."""
+"""All of the GPU's way of training that a CPU can run. The last tests need a GPU."""
 
 import time
 from contextlib import contextmanager
@@ -19,6 +19,7 @@ from ser.nn import training as network
 from ser.nn.optimizers import optimizer
 from ser.splits.targets import Targets
 from ser.systems.fusion import fusion_network, unification
+from ser.systems.fusion.inputs import Clips
 from ser.systems.scbamm import model as scbamm
 from tests.projects import tiny_settings
 
@@ -26,7 +27,7 @@ PARAMS = tiny_settings()
 RANDOM = np.random.default_rng(0)
 TARGETS = Targets.of("abc" * 13, "x" * 39)
 CLIPS = [RANDOM.normal(size=(RANDOM.integers(20, 60), 3)).astype("f4") for _ in range(39)]
-GROUPS = {"egemaps": RANDOM.normal(size=(39, 6)).astype("f4")}
+GROUPS = Clips.all_of({"egemaps": RANDOM.normal(size=(39, 6)).astype("f4")})
 
 
 class Tape(TorchDispatchMode):
@@ -60,7 +61,7 @@ class Tape(TorchDispatchMode):
 
 def fit_scbamm(seed=0, **changes):
     profile = replace(PARAMS.scbamm.quick, epochs=3, **changes)
-    return scbamm.fit(CLIPS, 10, TARGETS, "scbamm", profile, 0.2, seed)[0]
+    return scbamm.fit([CLIPS], 10, TARGETS, "scbamm", profile, 0.2, seed)[0]
 
 
 def fit_fusion(kind, optimizer):
@@ -140,10 +141,35 @@ def test_the_optimizers_equal_torchs(name, theirs):
     torch.testing.assert_close(ours, copies)
 
 
+@pytest.mark.parametrize("shape", [(16, 40), (48, 16)])
+def test_muon_equals_torchs(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = [start.clone(), torch.randn(3)], start.clone()
+    update = optimizer("muon", ours, torch.tensor(0.1))
+    reference = torch.optim.Muon([theirs], 0.1, 0.1, 0.9, adjust_lr_fn="match_rms_adamw")
+    for _ in range(5):
+        theirs.grad = torch.randn(shape)
+        update([theirs.grad.clone(), torch.randn(3)])
+        reference.step()
+    assert (ours[0] - theirs).norm() < 0.03 * (theirs - start).norm()  # torch's is in bfloat16.
+
+
 @pytest.mark.skipif(not torch.cuda.device_count(), reason="needs a GPU")
 def test_graphs_on_streams_train_what_plain_steps_do(monkeypatch):
+    monkeypatch.setenv("SER_GPU_TRAINING", "graphs")
     together = list(parallel_map(fit_scbamm, range(3), partial(turns.streams, workers=3)))
-    monkeypatch.setattr(graphs, "_record", lambda pool, step: step)
+    monkeypatch.setenv("SER_GPU_TRAINING", "eager")
     for seed, state in enumerate(together):
         for name, values in fit_scbamm(seed).items():
             np.testing.assert_allclose(state[name], values, atol=1e-3, err_msg=name)
+
+
+@pytest.mark.skipif(not torch.cuda.device_count(), reason="needs a GPU")
+def test_graphs_give_their_memory_back(monkeypatch):
+    monkeypatch.setenv("SER_GPU_TRAINING", "graphs")
+    reserved = []
+    for seed in range(5):
+        fit_scbamm(seed)
+        reserved.append(torch.cuda.memory_reserved())
+    assert reserved[-1] <= reserved[1]

@@ -71,7 +71,7 @@ def test_a_shorter_precision_stays_close_and_is_recorded(model, precision):
         ("", "float32", "float32"),
         ("int8", "int8", "int8"),
         ("bfloat16", "bfloat16", "bfloat16"),
-        ("int8 bfloat16", "int8", "int8"),
+        ("int8 bfloat16", "bfloat16", "int8"),
     ],
 )
 def test_the_precision_follows_the_hardware(model, monkeypatch, has, auto, int8):
@@ -84,7 +84,7 @@ def test_the_precision_follows_the_hardware(model, monkeypatch, has, auto, int8)
 @pytest.mark.parametrize(
     ("made_in", "has", "runs_in"),
     [
-        ("int8", "int8 bfloat16", "int8"),
+        ("int8", "int8", "int8"),
         ("int8", "bfloat16", "bfloat16"),
         ("float32", "int8 bfloat16", "bfloat16"),
         ("bfloat16", "int8", "float32"),

@@ -34,6 +34,7 @@ def run(folder, recordings, table, changes=None):
         "corpus.name": "custom",
         "corpus.path": recordings,
         "corpus.labels": folder / "labels.csv",
+        "scbamm.quick.copies": 1,
         "folds.scheme": "file",
         "folds.file": folder / "folds.csv",
     }

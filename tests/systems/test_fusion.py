@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ser.classifiers.scaling import fit_scaler, scale
 from ser.errors import SerError
 from ser.splits.targets import Targets
 from ser.systems.fusion import unification as fusion
+from ser.systems.fusion.inputs import Clips, Subspace
 from tests.projects import Project, only, tiny_settings
 
 PARAMS = tiny_settings({"branches.hidden": {"is10": [24, 20]}})
@@ -19,7 +21,7 @@ def groups(seed=0, clips=90):
     mixing = np.random.default_rng(9)
     views = {"is10": causes @ mixing.normal(size=(3, 40)), "egemaps": 1e4 * causes + 7}
     targets = Targets.of(causes.argmax(axis=1).astype(str), np.arange(clips) % 3)
-    return {name: values.astype(np.float32) for name, values in views.items()}, targets
+    return Clips.all_of({name: own.astype(np.float32) for name, own in views.items()}), targets
 
 
 @pytest.mark.parametrize("kind", ["ae", "dae", "shla"])
@@ -52,12 +54,42 @@ def test_finetuning_starts_from_the_pretrained_weights_and_leaves_them_alone():
     views, targets = groups()
     pretrained, _ = fusion.pretrain([views], PARAMS.branches, LONGER, 0)
     before = {name: value.copy() for name, value in pretrained.items()}
-    gentle = replace(PARAMS.finetune, learning_rate=1e-4)
+    gentle = replace(PARAMS.finetune, learning_rate=1e-4, weigh_groups=False)
     tuned, _ = fusion.finetune(pretrained, views, targets, gentle, 0.1, 0)
     for name in before:
         np.testing.assert_array_equal(pretrained[name], before[name])
         np.testing.assert_allclose(tuned[name], before[name], atol=0.02)
-        assert name.startswith("scaler") == np.array_equal(tuned[name], before[name])
+        assert (not name.startswith("branch")) == np.array_equal(tuned[name], before[name])
+
+
+def with_noise(clips):
+    """A third group, wide enough to fit any labels, that says nothing of them."""
+    noise = np.random.default_rng(5).normal(size=(len(clips.rows), 200)).astype(np.float32)
+    return Clips.all_of(clips.groups | {"mfcc": noise})
+
+
+def test_a_group_that_only_fits_its_training_clips_gets_little_weight():
+    views, targets = groups()
+    pretrained, _ = fusion.pretrain([views := with_noise(views)], PARAMS.branches, LONGER, 0)
+    tuned, _ = fusion.finetune(pretrained, views, targets, PARAMS.finetune, 0.1, 0)
+    outputs = fusion.branch_outputs(tuned, views)
+    spreads = {name: np.sqrt(own.var(axis=0).mean()) for name, own in outputs.items()}
+    assert spreads == pytest.approx({g: float(tuned[f"weight.{g}"]) for g in outputs}, rel=0.02)
+    assert max(spreads.values()) == pytest.approx(1, rel=0.02) and spreads["mfcc"] < 0.15
+
+
+@pytest.mark.parametrize("components", [0, 5, 400])
+def test_a_layer_in_the_subspace_is_the_same_layer_on_the_values(components):
+    values = with_noise(groups()[0]).values("mfcc")
+    subspace = Subspace(scaler := fit_scaler(values), [values[:60]], components)
+    coordinates = subspace.coordinates(values)
+    weight = np.random.default_rng(0).normal(size=(4, coordinates.shape[1]))
+    wide = subspace.widened(weight)
+    np.testing.assert_allclose(scale(scaler, values) @ wide.T, coordinates @ weight.T, atol=1e-3)
+    np.testing.assert_allclose(subspace.narrowed(wide), weight, atol=1e-4)
+    if components:
+        axes = np.linalg.svd(scale(scaler, values[:60]), full_matrices=False)[2][:components]
+        np.testing.assert_allclose(subspace.axes @ subspace.axes.T, axes.T @ axes, atol=1e-4)
 
 
 def test_divergence_names_the_learning_rate():
@@ -77,6 +109,7 @@ def extracted(tmp_path_factory):
     [
         {"branches.enabled": False, "svm.classifier": "logistic"},
         {"fusion.layers": [], "pretrain.kind": "none", "svm.classifier": "knn"},
+        {"branches.components": 0, "finetune.weigh_groups": False, "branches.squash": False},
         {"pretrain.kind": "ae", "finetune.optimizer": "sgd", "finetune.learning_rate": 0.03},
     ],
 )

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import leaky_relu
 
+from ser.audio.settings import AudioSettings
+from ser.augment.voices import Revoiced
 from ser.nn.dropout import Dropout
 from ser.splits.targets import Targets
 from ser.systems.scbamm import model as scbamm
@@ -75,7 +77,7 @@ def test_a_model_of_format_1_gives_the_scores_that_it_gave_then():
 def test_the_papers_profile_has_the_papers_sizes(variant):
     clips = [np.random.default_rng(n).normal(size=(20, 36)).astype(np.float32) for n in range(2)]
     profile = replace(SETTINGS.paper, epochs=1)
-    state, _ = scbamm.fit(clips, 10, Targets.of(["a", "b"], ["x", "y"]), variant, profile, 0.1, 0)
+    state, _ = scbamm.fit([clips], 10, Targets.of(["a", "b"], ["x", "y"]), variant, profile, 0.1, 0)
     assert state["network.first.weight"].shape == (512, 36)
     assert state["network.convolution.weight"].shape == (512, 512, 3)
     assert state["network.forwards.weight_ih_l0"].shape == (512, 512 if variant == "cbam" else 1024)
@@ -90,11 +92,31 @@ def test_it_learns_an_order_in_time_that_averages_hide():
         ramp = np.linspace(-1, 1, random.integers(20, 60))[:: 1 if label == "rise" else -1]
         clips.append((ramp[:, None] + random.normal(0, 0.3, (len(ramp), 3))).astype(np.float32))
     targets = Targets.of(labels[:60], ["x"] * 60)
-    state, curve = scbamm.fit(clips[:60], 10, targets, "scbamm", SETTINGS.quick, 0.1, 0)
+    state, curve = scbamm.fit([clips[:60]], 10, targets, "scbamm", SETTINGS.quick, 0.1, 0)
     scores, attention = scbamm.scores(state, clips[60:])
     assert list(np.take(targets.classes, scores.argmax(axis=1))) == labels[60:]
     assert curve[-1] < curve[0]
     assert [weights.sum() for weights in attention] == pytest.approx([1] * 20)
+
+
+def test_training_hears_crops_from_all_over_every_voice(monkeypatch):
+    heard = []
+    forward = Network.forward
+    monkeypatch.setattr(Network, "forward", lambda *a: heard.append(a[1]) or forward(*a))
+    ramp = np.arange(50, dtype=np.float32)[:, None]
+    profile = replace(SETTINGS.quick, epochs=60, step_ms=10, crop_ms=400, offset=0, masking=0)
+    voices = [[ramp] * 4, [ramp + 100] * 4]
+    state, _ = scbamm.fit(voices, 10, Targets.of("abab", "xxxx"), "scbamm", profile, 0, 0)
+    crops = (torch.cat(heard)[..., 0].numpy() / state["scaler.gain"] + state["scaler.mean"]).round()
+    assert crops.shape[1] == 40 and (np.diff(crops) == 1).all()
+    assert set(crops[:, 0]) == {*range(11), *range(100, 111)}
+
+
+def test_another_voice_moves_pitch_and_tempo_together():
+    tone = np.sin(2 * np.pi * 200 * np.arange(16_000) / 16_000).astype(np.float32)
+    faster = Revoiced(AudioSettings(trim=False, normalize=False), 1.25)(tone)
+    assert len(faster) == 12_800
+    assert np.abs(np.fft.rfft(faster)).argmax() * 16_000 / len(faster) == 250
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.999999])
@@ -111,6 +133,6 @@ def test_one_long_clip_does_not_pad_a_whole_batch(monkeypatch):
     forward = Network.forward
     monkeypatch.setattr(Network, "forward", lambda *a: sizes.append(a[1].shape) or forward(*a))
     clips = [np.ones((frames, 2), np.float32) for frames in [100] * 11 + [30_000]]
-    profile = replace(SETTINGS.quick, epochs=1)
-    scbamm.fit(clips, 10, Targets.of("ab" * 6, "x" * 12), "scbamm", profile, 0.1, 0)
+    profile = replace(SETTINGS.quick, epochs=1, crop_ms=0, step_ms=40)
+    scbamm.fit([clips], 10, Targets.of("ab" * 6, "x" * 12), "scbamm", profile, 0.1, 0)
     assert sum(clips * steps for clips, steps, _ in sizes) < 2 * 7500

@@ -24,12 +24,12 @@ class Fusion(System):
     def probabilities(self, state: State, clip: Clip) -> np.ndarray:
         from ser.systems.fusion import model
 
-        return model.probabilities(state, as_groups(clip))[0]
+        return model.probabilities(state, model.Clips.all_of(as_groups(clip)))[0]
 
     def embedding(self, state: State, clip: Clip) -> np.ndarray:
         from ser.systems.fusion import model
 
-        return model.representation(state, as_groups(clip))[0]
+        return model.representation(state, model.Clips.all_of(as_groups(clip)))[0]
 
     def predicting_stages(self) -> tuple[str, ...]:
         return self.stages[1:]  # Fine-tuning replaces the pretrained weights.

@@ -19,6 +19,11 @@ def fit(
     *hidden, output = new_layers(unified.shape[1], *settings.layers, len(targets.classes))
     network = torch.nn.Sequential(Dense(hidden, dropout), output)
     inputs, criterion = tensor(unified), class_loss(targets, LABEL_SMOOTHING)
-    batches = shuffled(len(targets), settings)
-    curve = train(network, lambda rows: criterion(network(inputs[rows]), rows), batches, settings)
+
+    def loss(rows: torch.Tensor) -> torch.Tensor:
+        # Noise of one size on all branches keeps the network from undoing their weights.
+        values = inputs[rows]
+        return criterion(network(values + settings.noise * torch.randn_like(values)), rows)
+
+    curve = train(network, loss, shuffled(len(targets), settings), settings)
     return weights_of(network[0]), curve

@@ -12,7 +12,9 @@ from ser.nn.settings import MOST_UNITS, Schedule
 class BranchSettings(Settings):
     enabled: bool
     hidden: dict[str, tuple[int, ...]]
+    squash: bool
     width: int = setting(ge=1, le=MOST_UNITS)
+    components: int = setting(ge=0, le=1500)
 
     def __post_init__(self) -> None:
         for group, sizes in self.hidden.items():
@@ -30,22 +32,33 @@ class PretrainSettings(Schedule):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FinetuneSettings(Schedule):
+    noise: float = setting(ge=0, le=10)
+    weigh_groups: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class FusionSettings(Schedule):
     layers: tuple[int, ...]
+    noise: float = setting(ge=0, le=10)
 
     def __post_init__(self) -> None:
         check_each("layers", self.layers, 1, MOST_UNITS)
 
 
 DEFAULTS = {
-    "branches": BranchSettings(enabled=True, width=128, hidden={"is10": (256,), "mfcc": (192,)}),
+    "branches": BranchSettings(
+        enabled=True, width=128, hidden={}, squash=True, components=400
+    ),
     "pretrain": PretrainSettings(
         kind="dae", corruption=0.2, test_weight=1.0, decoder_l1=1e-6, encoder_l2=1e-5,
         epochs=10, batch_size=64, learning_rate=0.0005,
     ),
-    "finetune": Schedule(epochs=20, batch_size=64, learning_rate=0.001),
+    "finetune": FinetuneSettings(
+        epochs=20, batch_size=64, learning_rate=0.003, noise=0.7, weigh_groups=True
+    ),
     "fusion": FusionSettings(
-        layers=(256, 256, 1024), epochs=10, batch_size=64, learning_rate=0.0005
+        layers=(1024,), epochs=10, batch_size=64, learning_rate=0.0005, noise=2.0
     ),
     "svm": SvmSettings(
         classifier="svm", kernels=("linear", "rbf", "poly"),

@@ -9,6 +9,7 @@ from ser.core.state import Groups, concatenate, rows_of
 from ser.core.tables import write_table
 from ser.crossval.folds import CrossValidation
 from ser.systems.fusion import model
+from ser.systems.fusion.inputs import Clips
 
 MOST_POINTS = 1500
 
@@ -17,8 +18,8 @@ def write_fusion_view(folds: CrossValidation, groups: Groups) -> None:
     # Each fold has networks of its own, so only one fold's clips share a space.
     fold = folds.with_earlier(max(folds.folds, key=lambda f: len(f.test)), ["finetune", "fusion"])
     rows = fold.test[:MOST_POINTS]
-    groups = rows_of(groups, rows)
-    before, after = concatenate(groups), model.representation(fold.earlier, groups)
+    clips = Clips(groups, rows)
+    before, after = concatenate(rows_of(groups, rows)), model.representation(fold.earlier, clips)
     points = np.hstack([_plane(before), _plane(after)])
     table = pd.DataFrame(points, columns=["before_x", "before_y", "after_x", "after_y"])
     table.insert(0, "id", folds.clips["id"].to_numpy()[rows])

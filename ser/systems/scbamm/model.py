@@ -12,6 +12,7 @@ from ser.compute.device import pick_device
 from ser.core.state import State, nested, part
 from ser.nn.training import Batch, Trained, class_loss, restore, train, weights_of
 from ser.splits.targets import Targets
+from ser.systems.scbamm.augmentation import cropped, disturbed
 from ser.systems.scbamm.batching import CPU_BUCKETS, GPU_BUCKETS, padded, similar_lengths
 from ser.systems.scbamm.network import Dimensions, Network
 from ser.systems.scbamm.settings import ScbammProfile
@@ -24,7 +25,7 @@ STORED_NAMES = {"dense1.": "first.", "dense2.": "second.", "bilstm.": "", "atten
 
 
 def fit(
-    clips: Sequence[np.ndarray],
+    copies: Sequence[Sequence[np.ndarray]],
     frame_ms: int,
     targets: Targets,
     variant: str,
@@ -32,7 +33,9 @@ def fit(
     dropout: float,
     seed: int,
 ) -> Trained:
+    """`copies` holds the training clips, and then the same clips in each other voice."""
     torch.manual_seed(seed)
+    clips = copies[0]
     frames = max(1, round(profile.step_ms / frame_ms))
     dims = Dimensions(
         inputs=clips[0].shape[1] * frames,
@@ -46,16 +49,23 @@ def fit(
     network, criterion = Network(dims, dropout), class_loss(targets, profile.label_smoothing)
     scaler = fit_scaler(*clips) if profile.normalization == "fold" else {}
     scalers = [scaler or fit_scaler(clip) for clip in clips]
-    lengths = torch.tensor([math.ceil(len(clip) / frames) for clip in clips])
+    longest = max(len(clip) for copy in copies for clip in copy)
+    crop = math.ceil(profile.crop_ms / frame_ms) or longest
+    lengths = torch.tensor([math.ceil(min(crop, len(clip)) / frames) for clip in clips])
     buckets = GPU_BUCKETS if pick_device().type == "cuda" else CPU_BUCKETS
+    random = np.random.default_rng(seed)
+
+    def draw(row: int) -> np.ndarray:
+        clip = copies[random.integers(len(copies))][row]
+        return scale(scalers[row], cropped(clip, crop, random))
 
     def batches() -> Iterator[Batch]:
         for rows in similar_lengths(lengths, dims, profile.batch_size):
-            scaled = [scale(scalers[row], clips[row]) for row in rows.tolist()]
-            yield rows, *padded(scaled, dims, buckets)
+            yield rows, *padded([*map(draw, rows.tolist())], dims, buckets)
 
-    def loss(rows: torch.Tensor, *batch: torch.Tensor) -> torch.Tensor:
-        return criterion(network(*batch)[0], rows)
+    def loss(rows: torch.Tensor, steps: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+        steps = disturbed(steps.view(len(steps), -1, clips[0].shape[1]), profile).view(steps.shape)
+        return criterion(network(steps, lengths)[0], rows)
 
     curve = train(network, loss, batches, profile, decay=profile.decay)
     weights = {_stored(name): value for name, value in weights_of(network).items()}

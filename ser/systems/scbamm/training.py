@@ -1,5 +1,6 @@
 """SCBAMM over the folds."""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -23,9 +24,11 @@ from ser.systems.scbamm.settings import ScbammSettings
 def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int) -> None:
     folds, table = CrossValidation(data), data / layout.FRAMES
     record = read_record(table)
-    with spooled(table, folds.clips["id"]) as frames:
+    tables = [table, *sorted((data / layout.VOICES).glob("[0-9]*.parquet"))]
+    with ExitStack() as stack:
+        frames = [stack.enter_context(spooled(own, folds.clips["id"])) for own in tables]
         job = partial(_fit, frames, record["group"], record["frame_ms"], settings, dropout, seed)
-        results = folds.run("scbamm", job, (settings, dropout, seed), [table], Work("all"))
+        results = folds.run("scbamm", job, (settings, dropout, seed), tables, Work("all"))
     del record["columns"]
     calibrated = getattr(settings, settings.profile).calibrate
     notes = [] if calibrated else ["SCBAMM's probabilities are not calibrated in this profile."]
@@ -40,7 +43,7 @@ def train_scbamm(data: Path, settings: ScbammSettings, dropout: float, seed: int
 
 
 def _fit(
-    frames: Spool,
+    frames: list[Spool],
     group: str,
     frame_ms: int,
     settings: ScbammSettings,
@@ -48,11 +51,14 @@ def _fit(
     seed: int,
     fold: Fold,
 ) -> Arrays:
-    clips, profile = frames.clips(), getattr(settings, settings.profile)
+    copies, profile = [spool.clips() for spool in frames], getattr(settings, settings.profile)
+    clips = copies[0]
 
     def fit(rows: np.ndarray) -> Trained:
-        own, targets = [clips[row] for row in fold.train[rows]], fold.targets[rows]
-        return model.fit(own, frame_ms, targets, settings.variant, profile, dropout, seed)
+        own = [[copy[row] for row in fold.train[rows]] for copy in copies]
+        return model.fit(
+            own, frame_ms, fold.targets[rows], settings.variant, profile, dropout, seed
+        )
 
     def refit_scores(seen: np.ndarray, held: np.ndarray) -> np.ndarray:
         return model.scores(fit(seen)[0], [clips[row] for row in fold.train[held]])[0]
