@@ -56,7 +56,7 @@ def fit(
     random = np.random.default_rng(seed)
 
     def draw(row: int) -> np.ndarray:
-        clip = copies[random.integers(len(copies))][row]
+        clip = copies[int(random.integers(len(copies)))][row]
         return scale(scalers[row], cropped(clip, crop, random))
 
     def batches() -> Iterator[Batch]:
