@@ -41,10 +41,10 @@ lint: setup-dev
 pytest: setup-dev
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-# wheel, git (this checkout's last commit) or a git+ URL
+# wheel, git (this checkout's last commit) or a git+ URL. OPTIONS=--predict-only trains nothing.
 FROM ?= wheel
 install-check: setup
-	$(VENV)/bin/python -m scripts.install_check '$(FROM)'
+	$(VENV)/bin/python -m scripts.install_check '$(FROM)' $(OPTIONS)
 
 benchmark: setup
 	$(VENV)/bin/python -m benchmarks $(PARTS)

@@ -38,7 +38,7 @@ TINY = {
     "scbamm.quick.step_ms": 40,
     "scbamm.quick.epochs": 6,
     "scbamm.quick.batch_size": 12,
-    "scbamm.quick.learning_rate": 0.01,
+    "scbamm.quick.learning_rate": 0.03,
     "best.groups": ["egemaps"],
     "best.copies": 1,
 }

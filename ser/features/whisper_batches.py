@@ -77,10 +77,9 @@ def batch_of(windows: Sequence[np.ndarray], padding_keys: int, device: torch.dev
 
     def sent(values: np.ndarray, dtype: type = np.float32) -> Tensor:
         tensor = torch.as_tensor(values.astype(dtype, copy=False))
-        # From pinned memory, the copy does not wait for the batches before it.
-        return (tensor.pin_memory() if device.type == "cuda" else tensor).to(
-            device, non_blocking=device.type == "cuda"
-        )
+        if device.type == "cuda":  # From pinned memory, the copy does not wait for earlier batches.
+            return tensor.pin_memory().to(device, non_blocking=True)
+        return tensor if device.type == "cpu" else tensor.to(device)
 
     spans = sent(np.stack([starts, sizes - 1])[:, :, None], np.int64)
     return Batch(sent(samples), spans, sent(frames), sent(bias[:, None, None]), first)

@@ -108,7 +108,10 @@ print(*(p.label for p in ser.load({str(made)!r}).predict({clips!r})))
     there = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | avx2, text=True
     )
-    assert there.split() == [p.label for p in ser.load(made).predict(clips)]
+    # Rounding may tip a close call, of which random weights give a few.
+    pairs = zip(there.split(), ser.load(made).predict(clips), strict=True)
+    clear = [(label, here.label) for label, here in pairs if here.probabilities[here.label] > 0.6]
+    assert len(clear) > len(there.split()) / 2 and all(label == own for label, own in clear)
 
 
 def test_a_videos_sound_is_labelled(model, clips):

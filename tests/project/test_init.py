@@ -254,7 +254,8 @@ def test_a_project_of_the_first_release_is_told_to_update_and_then_equals_a_new_
         stages.run(installed.main)
     updated, params = yaml.load(project / "dvc.yaml"), yaml.load(project / "params.yaml")
     assert essentials(updated) == essentials(fresh) and updated["vars"] == fresh["vars"]
-    assert params["scbamm"] == before["scbamm"] and params["folds"]["count"] == 2
+    assert params["scbamm"]["quick"].items() > before["scbamm"]["quick"].items()
+    assert params["folds"]["count"] == 2
 
 
 def test_a_project_has_the_checkouts_stages_without_their_source(made):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from ser.classifiers.scaling import fit_scaler, scale
+from ser.core.tables import read_ids, read_record, write_vectors
 from ser.errors import SerError
+from ser.evaluation.rounding import percent
 from ser.splits.targets import Targets
 from ser.systems.fusion import unification as fusion
 from ser.systems.fusion.inputs import Clips, Subspace
@@ -102,6 +104,24 @@ def test_divergence_names_the_learning_rate():
 def extracted(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("extracted"), only("fusion"))
     return project.run_stages("fetch", "ingest", "split", "extract", "gather").data
+
+
+def test_the_report_shows_which_group_the_labels_rest_on(extracted, tmp_path):
+    project = Project(tmp_path, only("fusion") | {"features.groups": ["egemaps", "is10"]})
+    shutil.copytree(extracted, project.data)
+    ids = read_ids(project.data / "features" / "egemaps.parquet")
+    noise = np.random.default_rng(0).normal(size=(len(ids), 50)).astype(np.float32)
+    record = read_record(project.data / "features" / "egemaps.parquet") | {"group": "is10"}
+    columns = [*map(str, range(50))]
+    write_vectors(
+        project.data / "features/is10.parquet", zip(ids, noise, strict=True), columns, record
+    )
+    project.run_stages("gather", "pretrain", "finetune", "fusion", "svm", "evaluate", "report")
+    groups = read_record(project.data / "predictions" / "fusion.parquet")["reliance"]
+    assert groups["egemaps"]["weight"] > 0.8 and groups["egemaps"]["changed"] > 0.5
+    assert groups["is10"]["changed"] < 0.1
+    row = f"<th>egemaps</th><td>{percent(groups['egemaps']['weight'])}</td>"
+    assert row in (tmp_path / "metrics" / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

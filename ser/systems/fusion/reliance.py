@@ -32,7 +32,7 @@ def measure(state: State, train: Clips, held_out: Clips) -> State:
 def summary(folds: list[State]) -> dict[str, dict[str, float | None]]:
     """Each group's mean share of the weights, if it has one, and of the labels that it changes."""
     groups = {}
-    for name in part(folds[0], "changed"):
+    for name in part(folds[0], "changed") if folds else ():
         weights = [own for fold in folds if (own := part(fold, "weight"))]
         shares = [own[name] / sum(own.values()) for own in weights]
         changed = np.concatenate([fold[f"changed.{name}"] for fold in folds])
