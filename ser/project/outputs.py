@@ -34,6 +34,8 @@ CONTENTS = {
 }
 # File managers leave these wherever they look.
 LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*")
+SCRATCH = re.compile(r"\.partial-.+~\w+")
+"""A killed fit leaves such a folder beside the table that it read."""
 VARIABLE = re.compile(r"\$\{\w+\}")
 
 
@@ -114,6 +116,7 @@ def _files(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
     for folder, inner, names in os.walk(path):
+        inner[:] = [name for name in inner if not SCRATCH.fullmatch(name)]
         links = [name for name in inner if Path(folder, name).is_symlink()]
         yield from (Path(folder, name) for name in names + links if not LITTER.fullmatch(name))
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,11 @@ from typer.testing import CliRunner
 
 from ser.cli import app
 from ser.core.cache import Cache, cache_usage, clear_cache
-from ser.core.tables import write_table
+from ser.core.tables import write_sequences, write_table
 from ser.corpora.settings import Source
 from ser.corpora.synthetic import speak, write_wav
 from ser.crossval.resuming import forget_finished, mark_finished
+from ser.crossval.spools import spooled
 from ser.errors import SerError
 from ser.project import creation
 
@@ -93,6 +95,15 @@ def test_a_run_stops_at_files_put_into_an_output_later(project):
     named = {line.strip() for line in done.stderr.splitlines() if line.startswith("  data/")}
     assert done.returncode and named == {*foreign, "data/features/mfcc.parquet"}, done.stderr
     assert contents(project / "data") == before
+
+
+def test_what_a_killed_fit_left_beside_its_tables_stops_no_run(project):
+    with ExitStack() as unfinished:
+        for name in ("copies/mfcc/0", "voices/1"):
+            table = project / "data" / f"{name}.parquet"
+            write_sequences(table, [("a", np.ones((2, 3), np.float32))], {})
+            assert unfinished.enter_context(spooled(table, ["a"])).source.is_file()
+        subprocess.run([sys.executable, "-m", "stages.installed"], cwd=project, check=True)
 
 
 def test_git_takes_no_voices_whatever_dvc_has_recorded(project):
