@@ -33,8 +33,9 @@ def graph_extractors(features: list[BundledGroup], folder: Path) -> dict[str, Ex
     """One for each group. None if torch must run them, or say what is wrong with them."""
     if os.environ.get("SER_DEVICE") or not find_spec("onnx"):
         return None
-    if not all(issubclass(GROUPS[each.group], whisper.Group) for each in features):
-        return None
+    kinds = [GROUPS[each.group] for each in features]
+    if not all(issubclass(kind, whisper.Group) and not kind.frame_ms for kind in kinds):
+        return None  # The graph gives Whisper's means over time.
     if any(each.made_with["precision"] == "int8" for each in features):
         return None  # The graph is in floats, so a clip would score otherwise than in a batch.
     try:
