@@ -5,7 +5,7 @@ import itertools
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -112,17 +112,21 @@ class Bench:
     @cache  # noqa: B019
     def inputs(self) -> dict[str, Path]:
         """Files of trimmed clips: some of each corpus, and some long ones."""
-        sets = {title: list(self._trimmed(name, TIMED_CLIPS)) for name, title in CORPORA.items()}
-        sets["clips of a minute"] = np.split(self._long(60 * LONG_CLIPS), LONG_CLIPS)
-        files = {title: self.new("clips").with_suffix(".npz") for title in sets}
-        for title, clips in sets.items():
-            np.savez(files[title], *clips)
-        return files
+        files = {title: self.some_clips(name) for name, title in CORPORA.items()}
+        minutes = np.split(self._long(60 * LONG_CLIPS), LONG_CLIPS)
+        return files | {"clips of a minute": self._saved(minutes)}
+
+    def some_clips(self, corpus: str) -> Path:
+        return self._saved(self._trimmed(corpus, TIMED_CLIPS))
 
     @cache  # noqa: B019
     def long_recording(self, seconds: int) -> Path:
         write_wav(path := self.new("long").with_suffix(".wav"), self._long(seconds))
         return path
+
+    def _saved(self, clips: Iterable[np.ndarray]) -> Path:
+        np.savez(file := self.new("clips").with_suffix(".npz"), *clips)
+        return file
 
     def _trimmed(self, corpus: str, count: int | None = None) -> Iterator[np.ndarray]:
         clips = itertools.islice(stream_sequences(self.data(corpus) / "audio.parquet"), count)

@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.few_labels PROJECT [GROUP...], after `dvc repro gather` there.
 """
 
+import math
 import sys
 from dataclasses import replace
 from functools import partial
@@ -44,7 +45,7 @@ def labels_of(clips: Clips, job: tuple[Fold, str, int]) -> list[np.ndarray]:
         few, targets = sets[0][rows], fold.targets[rows]
         # As many steps as the whole training part would get.
         tuning, fusing = (
-            replace(own, epochs=own.epochs * len(fold.train) // max(len(rows), own.batch_size))
+            replace(own, epochs=own.epochs * _steps(fold.train, own) // _steps(rows, own))
             for own in (DEFAULTS["finetune"], DEFAULTS["fusion"])
         )
         branches, _ = unification.finetune(start, few, targets, tuning, dropout, seed)
@@ -56,6 +57,10 @@ def labels_of(clips: Clips, job: tuple[Fold, str, int]) -> list[np.ndarray]:
         scores = classifier.scores(head, model.representation(state, clips[fold.test]))
         found.append(np.take(targets.classes, scores.argmax(axis=1)))
     return found
+
+
+def _steps(rows: np.ndarray, schedule: nn.Schedule) -> int:
+    return math.ceil(len(rows) / schedule.batch_size)
 
 
 def main(project: str, *groups: str) -> None:

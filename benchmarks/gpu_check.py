@@ -8,7 +8,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.bench import Bench
-from benchmarks.timing import Run
 from ser.core import layout
 from ser.core.code import ROOT
 from ser.errors import SerError
@@ -20,6 +19,8 @@ TIMED_EPOCHS, TIMED_CLIPS = 10, 2000
 
 
 def rows(bench: Bench) -> Iterator[dict[str, str]]:
+    from ser.compute.device import pick_device
+
     whisper = make_group("whisper", {})
     if whisper.record()["device"] != "cuda":
         raise SerError("The part gpu needs a CUDA GPU that torch can use.")
@@ -35,9 +36,8 @@ def rows(bench: Bench) -> Iterator[dict[str, str]]:
             found = f"UAR {uar:.1%} against the CPU's {on_cpu[system]:.1%}; {done.seconds:.0f} s"
             yield _row(f"{system}, {mode}", found, abs(uar - on_cpu[system]) <= MOST_GAP[system])
     clip = next(Path(bench.source("emodb").path or "").rglob("*.wav"))
-    with patch.dict(os.environ, SER_DEVICE="cpu"):
-        on_host = _label(bench.run("ser", "predict", clip, "--format", "json", within=checkout))
-    on_gpu = _label(bench.run("ser", "predict", clip, "--format", "json", within=checkout))
+    # Unless a device is named, one short clip is labelled on the CPU.
+    on_host, on_gpu = (_label(bench, checkout, clip, str(own)) for own in ("cpu", pick_device()))
     yield _row("The GPU's model on a CPU and a GPU", f"{on_host}, {on_gpu}", on_host == on_gpu)
 
     data = checkout / layout.DATA
@@ -47,7 +47,7 @@ def rows(bench: Bench) -> Iterator[dict[str, str]]:
             ours = bench.part("scbamm", data, 10, TIMED_EPOCHS).result()
         work = f"Paper-size SCBAMM, 10 folds of {TIMED_EPOCHS} epochs, {mode}"
         yield _row(work, f"{ours:.1f} s, {plain / ours:.1f}x plain PyTorch")
-    arguments = vars(whisper)["model"], bench.inputs()["EMO-DB"], TIMED_CLIPS
+    arguments = vars(whisper)["model"], bench.some_clips("emodb"), TIMED_CLIPS
     timed = bench.run(sys.executable, "-m", "benchmarks.whisper_gpu", *arguments)
     yield from (_row("Whisper", line) for line in timed.output.splitlines() if "as fast" in line)
 
@@ -57,8 +57,12 @@ def _scores(folder: Path) -> dict[str, float]:
     return {system: summary[system]["uar"] for system in MOST_GAP}
 
 
-def _label(done: Run) -> str:
-    return str(json.loads(done.output[done.output.index("[\n") :])[0]["label"])
+def _label(bench: Bench, checkout: Path, clip: Path, device: str) -> str:
+    with patch.dict(os.environ, SER_DEVICE=device):
+        done = bench.run("ser", "predict", clip, "--format", "json", within=checkout)
+    # Messages may come before and after it.
+    found, _ = json.JSONDecoder().raw_decode(done.output, done.output.index("[\n"))
+    return str(found[0]["label"])
 
 
 def _row(check: str, found: str, passed: bool | None = None) -> dict[str, str]:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from ser.core.tables import stream_sequences
 from ser.extraction.extract import extract
 from ser.features import whisper_inner
 from ser.features.registry import make_group
-from ser.systems.scbamm.settings import PAPER
+from ser.systems.scbamm.settings import PAPER, ScbammProfile
 
 LEVELLED = Preprocessed(AudioSettings(trim=False, normalize=True))
 """The clips come trimmed, so that ser and its references work on the same samples."""
@@ -66,14 +67,18 @@ def whisper_rates(name: str, clips_file: str) -> list[float]:
 def scbamm(data: str, folds: str, epochs: str) -> float:
     """Seconds for that many folds at the paper's size, in the pool that the stage uses."""
     from ser.compute.work import Work
+
+    import_module("ser.systems.scbamm.model")  # Before the clock starts.
+    profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))
+    job = partial(_fit_scbamm, profile)
+    return _seconds(lambda: list(parallel_map(job, parts, Work("all", fits=len(parts)))))
+
+
+def _fit_scbamm(profile: ScbammProfile, part: Any) -> Any:
+    """A GPU's workers are spawned, so they can be sent no local function."""
     from ser.systems.scbamm.model import fit
 
-    profile, parts = replace(PAPER, epochs=int(epochs)), _training_parts(data, int(folds))
-
-    def job(part: Any) -> Any:
-        return fit([part[0]], 10, part[1], "scbamm", profile, 0.1, 0)
-
-    return _seconds(lambda: list(parallel_map(job, parts, Work("all", fits=len(parts)))))
+    return fit([part[0]], 10, part[1], "scbamm", profile, 0.1, 0)
 
 
 def plain_scbamm(data: str, folds: str, epochs: str) -> float:
