@@ -111,7 +111,7 @@ stages:
     outs: [data/checkpoints/pretrain, data/curves/pretrain.csv]
 
   finetune:
-    desc: The branches, through one shared classification layer.
+    desc: The branches, trained to classify, and each group's weight.
     cmd: python -m ${stages}.train fusion finetune
     deps: [data/manifest.parquet, data/folds.parquet, data/groups.json, data/checkpoints/pretrain,
       data/installed/finetune.txt]

@@ -11,6 +11,7 @@ from ser.evaluation.rounding import percent
 from ser.splits.targets import Targets
 from ser.systems.fusion import unification as fusion
 from ser.systems.fusion.inputs import Clips, Subspace
+from ser.systems.fusion.weighting import group_weights
 from tests.projects import Project, only, tiny_settings
 
 PARAMS = tiny_settings({"branches.hidden": {"is10": [24, 20]}})
@@ -78,6 +79,13 @@ def test_a_group_that_only_fits_its_training_clips_gets_little_weight():
     spreads = {name: np.sqrt(own.var(axis=0).mean()) for name, own in outputs.items()}
     assert spreads == pytest.approx({g: float(tuned[f"weight.{g}"]) for g in outputs}, rel=0.02)
     assert max(spreads.values()) == pytest.approx(1, rel=0.02) and spreads["mfcc"] < 0.15
+
+
+def test_a_group_far_wider_than_its_clips_are_many_is_weighed_as_its_narrow_self():
+    views, targets = groups(clips=30)
+    narrow = {name: scale(fit_scaler(own), own) for name, own in views.groups.items()}
+    wide = narrow | {"is10": np.tile(narrow["is10"], 5000)}
+    assert group_weights(wide, targets) == pytest.approx(group_weights(narrow, targets), abs=1e-3)
 
 
 @pytest.mark.parametrize("components", [0, 5, 400])

@@ -34,7 +34,10 @@ def _held_out(
 ) -> np.ndarray:
     """Ridge regression's scores for each inner fold."""
     width = values.shape[1]
-    products, wanted = values.T @ values + PENALTY * width * np.eye(width), values.T @ ideal
+    if width > len(values):  # The same dot products, without a matrix of the width squared.
+        values = np.linalg.qr(values.T, mode="r").T
+    products = values.T @ values + PENALTY * width * np.eye(values.shape[1])
+    wanted = values.T @ ideal
     scores = []
     for _, held in folds:
         own = values[held]
