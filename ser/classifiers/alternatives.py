@@ -38,7 +38,7 @@ def _neighbour_scores(state: State, values: np.ndarray) -> np.ndarray:
 def _fit_logistic(values: np.ndarray, targets: Targets, c: float, seed: int) -> State:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=c, class_weight="balanced", max_iter=500)
+    model = LogisticRegression(alpha=1 / c, class_weight="balanced", max_iter=500)
     model.fit(values, targets.labels)
     weights = np.zeros((values.shape[1], len(targets.classes)))
     bias = np.full(len(targets.classes), UNSEEN_CLASS)

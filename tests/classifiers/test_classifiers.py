@@ -58,7 +58,7 @@ def test_the_approximate_svm_agrees_with_the_exact_one(kernel, classes, monkeypa
     ("kind", "setting", "reference"),
     [
         ("knn", 5, KNeighborsClassifier(5, weights="distance")),
-        ("logistic", 10, LogisticRegression(C=10, class_weight="balanced")),
+        ("logistic", 10, LogisticRegression(alpha=0.1, class_weight="balanced")),
         (
             "forest",
             (20, 4),
