@@ -30,7 +30,7 @@ def study_tables(name: str, groups: Sequence[str]) -> dict[str, list[Row]]:
             row("Logistic regression", "svm.classifier=logistic"),
             row("Random forest", "svm.classifier=forest"),
         ],
-        "Our recipe and the paper's": [row("Ours"), row("The paper's", *PAPERS_CHAIN)],
+        "Recipes": [row("This project's"), row("The paper's", *PAPERS_CHAIN)],
         "Each group alone, through its branch": [
             row("All groups, fused"),
             *(row(name, f"features.groups=[{name}]", "fusion.layers=[]") for name in groups),

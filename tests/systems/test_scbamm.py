@@ -112,6 +112,16 @@ def test_training_hears_crops_from_all_over_every_voice(monkeypatch):
     assert set(crops[:, 0]) == {*range(11), *range(100, 111)}
 
 
+def test_without_the_mask_training_pads_with_zeros_as_prediction_does(monkeypatch):
+    heard = []
+    forward = Network.forward
+    monkeypatch.setattr(Network, "forward", lambda *a: heard.append(a[1]) or forward(*a))
+    clips = [np.random.default_rng(n).normal(size=(40, 2)).astype(np.float32) for n in range(2)]
+    profile = replace(SETTINGS.quick, epochs=1, masking=0)
+    scbamm.fit([clips], 10, Targets.of("ab", "xx"), "scbam", profile, 0, 0)
+    assert heard[0][:, :10].all() and not heard[0][:, 10:].any()
+
+
 def test_another_voice_moves_pitch_and_tempo_together():
     tone = np.sin(2 * np.pi * 200 * np.arange(16_000) / 16_000).astype(np.float32)
     faster = Revoiced(AudioSettings(trim=False, normalize=False), 1.25)(tone)

@@ -64,8 +64,11 @@ def fit(
             yield rows, *padded([*map(draw, rows.tolist())], dims, buckets)
 
     def loss(rows: torch.Tensor, steps: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
-        steps = disturbed(steps.view(len(steps), -1, clips[0].shape[1]), profile).view(steps.shape)
-        return criterion(network(steps, lengths)[0], rows)
+        given = steps.view(len(steps), -1, clips[0].shape[1])
+        changed = disturbed(given, profile)
+        if dims.fixed_length:  # With no mask the padding is heard, and must be as in prediction.
+            changed = changed * given.any(dim=2, keepdim=True)
+        return criterion(network(changed.view(steps.shape), lengths)[0], rows)
 
     curve = train(network, loss, batches, profile, decay=profile.decay)
     weights = {_stored(name): value for name, value in weights_of(network).items()}
