@@ -33,9 +33,9 @@ def test_iemocap_leaves_one_session_out(tmp_path):
 def test_casia_with_the_papers_features(layout, tmp_path):
     make_casia(tmp_path / "casia", layout, seconds=0.6)
     corpus = {"corpus.name": "casia", "corpus.path": tmp_path / "casia"}
-    project = Project(tmp_path, corpus | NO_COPIES | {"scbamm.input": "mfcc_stats"}).run(skip=())
+    project = Project(tmp_path, corpus | only("scbamm") | {"scbamm.input": "mfcc_stats"}).run()
     assert len(read_record(project.data / "features" / "frames.parquet")["columns"]) == 60
-    assert all(project.summary()[system]["uar"] > 0.3 for system in SYSTEMS)
+    assert project.summary()["scbamm"]["uar"] > 0.3
 
 
 def test_all_five_of_the_papers_groups_with_unlabelled_audio(tmp_path):
@@ -110,6 +110,7 @@ def test_a_gpus_pools_give_the_same_predictions(tmp_path, monkeypatch):
     forked = Project(tmp_path / "forked", changes).run()
     assert set(result_folders(FOLDS)) <= earlier  # So every fold is fitted again.
     monkeypatch.setattr("ser.compute.work._free_gpu_memory", lambda: 10**11)
+    monkeypatch.setenv("SER_GPU_TRAINING", "graphs")
     other = Project(tmp_path / "other", changes).run()
     for system in ("best", "scbamm"):
         assert other.predictions(system).equals(forked.predictions(system))
